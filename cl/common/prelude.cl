@@ -1,0 +1,60 @@
+/* What every kernel starts from. The host's preamble (src/core/plan.c) defines idx, offset_t, GROUP_SIZE, SIZE_FIELDS,
+ * each buffer's NAME_t and the solver's constants. */
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wpsabi"
+#pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
+#define PASTE_NOW(a, b) a##b
+#define PASTE(a, b) PASTE_NOW(a, b)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define INLINE static inline __attribute__((always_inline))
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define ROUND_UP(a, b) (CEIL_DIV(a, b) * (b))
+
+#if FAST_FMA
+#define MAD(a, b, c) fma(a, b, c)
+#else
+#define MAD(a, b, c) ((a) * (b) + (c))
+#endif
+
+typedef struct {
+    SIZE_FIELDS
+} sizes_t;
+
+#define SIZES __global const sizes_t *restrict sz
+#define TABLE(type, name) ((__global const type *)((__global const char *)sz + sz->name))
+#define SIZE_AS_FLOAT(name) as_float((int)sz->name)
+
+#define INPUT(name) __global const name##_t *restrict name, offset_t name##_offset
+#define OUTPUT(name) __global name##_t *restrict name, offset_t name##_offset
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define WORK idx work_begin, idx work_end, SIZES
+
+/* Declares this work-item's number, or returns. With no work, nothing is read: priming launches rely on it. */
+#define TAKE_WORK(item)                                                                                                \
+    idx item = work_begin + (idx)get_global_id(0);                                                                     \
+    if (item >= work_end)                                                                                              \
+    return
+
+/* Splits the fastest digit off a mixed-radix number. */
+INLINE idx take_digit(idx *number, idx radix) {
+    idx rest = *number / radix, digit = *number - rest * radix;
+    *number = rest;
+    return digit;
+}
+
+/* LOAD(src, pointer) reads a float from a buffer of src's type. */
+#define LOAD(name, pointer) PASTE(load_, name##_t)(pointer)
+#define STORE(name, pointer, value) PASTE(store_, name##_t)(pointer, value)
+#define load_float(pointer) (*(pointer))
+#define load_half(pointer) vload_half(0, pointer)
+#define store_float(pointer, value) (*(pointer) = (value))
+#define store_half(pointer, value) vstore_half_rte(value, 0, pointer)

@@ -1,0 +1,103 @@
+/* Native vectors for CPU kernels: VEC floats, at any alignment. */
+#include "prelude.cl"
+
+typedef PASTE(float, VEC) vec;
+typedef PASTE(int, VEC) ivec;
+
+#define ALIGNED __attribute__((aligned(64)))
+
+/* How a block lies in a tensor, where it is not a small stride between columns: see grc_define_step. */
+#define STEP_TRANSPOSED (-1)
+#define STEP_ANY (-2)
+#define MAX_STEP 8
+
+#ifdef __clang__
+/* PoCL builds vloadN from scalar loads, which overlapping windows turn into shuffles. */
+typedef vec __attribute__((aligned(4))) loose_vec;
+typedef ivec __attribute__((aligned(4))) loose_ivec;
+#define load_vec_float(pointer) (*(__global const loose_vec *)(pointer))
+#define store_vec_float(pointer, value) (*(__global loose_vec *)(pointer) = (value))
+#define load_ivec(pointer) (*(__global const loose_ivec *)(pointer))
+#define load_private(pointer) (*(const loose_vec *)(pointer))
+#define store_private(pointer, value) (*(loose_vec *)(pointer) = (value))
+#else
+#define load_vec_float(pointer) PASTE(vload, VEC)(0, pointer)
+#define store_vec_float(pointer, value) PASTE(vstore, VEC)(value, 0, pointer)
+#define load_ivec load_vec_float
+#define load_private load_vec_float
+#define store_private store_vec_float
+#endif
+
+#define load_vec_half(pointer) PASTE(vload_half, VEC)(0, pointer)
+#define store_vec_half(pointer, value) PASTE(PASTE(vstore_half, VEC), _rte)(value, 0, pointer)
+
+#define LOAD_VEC(name, pointer) PASTE(load_vec_, name##_t)(pointer)
+#define STORE_VEC(name, pointer, value) PASTE(store_vec_, name##_t)(pointer, value)
+
+/* Cache hints, where the compiler targets a real CPU and has them. */
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 0, 2)
+#define STREAM(type, pointer, value) __builtin_nontemporal_store(value, (__global type *)(pointer))
+#else
+#define PREFETCH(pointer) (void)(pointer)
+#define STREAM(type, pointer, value) (*(__global type *)(pointer) = (value))
+#endif
+
+#define LANES_4(f, i) f(i), f(i + 1), f(i + 2), f(i + 3)
+#define LANES_8(f, i) LANES_4(f, i), LANES_4(f, i + 4)
+#define LANES_16(f, i) LANES_8(f, i), LANES_8(f, i + 8)
+/* f(0), f(1), ... for each lane. */
+#define EACH_LANE(f) PASTE(LANES_, VEC)(f, 0)
+
+/* With a constant i, vectors built from lanes compile to shuffles. */
+INLINE float lane(vec v, int i) {
+#ifdef __clang__
+    return v[i];
+#else
+    float lanes[VEC];
+    store_private(lanes, v);
+    return lanes[i];
+#endif
+}
+
+/* Vector `part` of the sequence that takes one element from each of `ways` vectors in turn. */
+INLINE vec interleave(const vec *from, int ways, int part) {
+#define PICK(i) lane(from[(part * VEC + (i)) % ways], (part * VEC + (i)) / ways)
+    return (vec)(EACH_LANE(PICK));
+#undef PICK
+}
+
+/* Every `step`th element of consecutive vectors, from element `first`. */
+INLINE vec every_nth(const vec *from, int step, int first) {
+#define PICK(i) lane(from[(first + (i)*step) / VEC], (first + (i)*step) % VEC)
+    return (vec)(EACH_LANE(PICK));
+#undef PICK
+}
+
+INLINE void transpose(vec *rows) {
+    UNROLL
+    for (int round = 1; round < VEC; round *= 2) {
+        vec next[VEC];
+        UNROLL
+        for (int i = 0; i < VEC / 2; i++) {
+            next[i] = (vec)(rows[2 * i].even, rows[2 * i + 1].even);
+            next[i + VEC / 2] = (vec)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        }
+        UNROLL
+        for (int i = 0; i < VEC; i++)
+            rows[i] = next[i];
+    }
+}
+
+/* Both may write up to VEC - 1 floats too many. */
+INLINE void fill_private(float *to, int count, float value) {
+    NO_UNROLL
+    for (int i = 0; i < count; i += VEC)
+        store_private(to + i, (vec)(value));
+}
+
+INLINE void copy_private(float *to, const float *from, int count) {
+    NO_UNROLL
+    for (int i = 0; i < count; i += VEC)
+        store_private(to + i, load_private(from + i));
+}

@@ -1,0 +1,129 @@
+/* Devices, contexts, streams, events and buffers. */
+#ifndef GRADCL_CONTEXT_H
+#define GRADCL_CONTEXT_H
+
+#include <gradcl/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct gradcl_context gradcl_context; /* one device and the kernels compiled for it */
+typedef struct gradcl_stream gradcl_stream;   /* an in-order queue of work, with its scratch memory */
+typedef struct gradcl_event gradcl_event;     /* a point in a stream */
+typedef struct gradcl_buffer gradcl_buffer;   /* device memory */
+
+/* ---- Devices ---- */
+
+typedef enum gradcl_device_kind {
+    GRADCL_DEVICE_OTHER = 0,
+    GRADCL_DEVICE_CPU = 1,
+    GRADCL_DEVICE_GPU = 2,
+    GRADCL_DEVICE_ACCELERATOR = 3
+} gradcl_device_kind;
+
+typedef struct gradcl_device_info {
+    uint32_t struct_size; /* set by the caller */
+    uint32_t kind;        /* gradcl_device_kind */
+    uint32_t compute_units;
+    uint32_t unified_memory; /* 1 if mapping a buffer copies nothing */
+    uint64_t memory_bytes;
+    uint64_t max_buffer_bytes;
+    char name[256];
+    char vendor[128];
+    char platform[128];
+    char driver[128];
+    char unsupported[128]; /* why gradcl cannot use the device, or empty */
+} gradcl_device_info;
+
+/* Devices are numbered best first: discrete GPUs, integrated GPUs, accelerators, CPUs, then the unsupported ones.
+ * A machine with no OpenCL driver has a count of 0. */
+GRADCL_API gradcl_status gradcl_device_count(uint32_t *count);
+GRADCL_API gradcl_status gradcl_device_get_info(uint32_t index, gradcl_device_info *info);
+
+/* ---- Contexts ---- */
+
+typedef enum gradcl_log_level { GRADCL_LOG_WARNING = 1, GRADCL_LOG_INFO = 2 } gradcl_log_level;
+
+/* Called on whichever thread is in the library. It must not call gradcl. */
+typedef void (*gradcl_log_fn)(void *user, gradcl_log_level level, const char *message);
+
+typedef enum gradcl_effort {
+    GRADCL_EFFORT_DEFAULT = 0, /* the fastest known kernel for each operator */
+    GRADCL_EFFORT_GENERIC = 1  /* only the generic kernels: few programs, slow runs */
+} gradcl_effort;
+
+typedef struct gradcl_context_options {
+    uint32_t struct_size;
+    uint32_t effort; /* gradcl_effort */
+    /* A device's index ("1") or part of its name, vendor or platform in any case ("radeon").
+     * NULL: $GRADCL_DEVICE, else device 0. */
+    const char *device;
+    gradcl_log_fn log;
+    void *log_user;
+    uint64_t workspace_limit;    /* most bytes of workspace that one operator may need; 0: no limit */
+    uint32_t ignore_environment; /* 1: read no GRADCL_* variable */
+    uint32_t reserved;
+} gradcl_context_options;
+
+#define GRADCL_CONTEXT_OPTIONS(...) ((gradcl_context_options){.struct_size = sizeof(gradcl_context_options), __VA_ARGS__})
+
+/* `options` may be NULL. Strings in it are copied. */
+GRADCL_API gradcl_status gradcl_context_create(const gradcl_context_options *options, gradcl_context **context);
+GRADCL_API void gradcl_context_retain(gradcl_context *context);
+GRADCL_API void gradcl_context_release(gradcl_context *context);
+GRADCL_API gradcl_status gradcl_context_get_device_info(const gradcl_context *context, gradcl_device_info *info);
+
+/* The stream that a NULL stream argument means. Borrowed: retain it to keep it past the context. */
+GRADCL_API gradcl_stream *gradcl_context_stream(gradcl_context *context);
+
+/* ---- Streams and events ---- */
+
+GRADCL_API gradcl_status gradcl_stream_create(gradcl_context *context, gradcl_stream **stream);
+GRADCL_API void gradcl_stream_retain(gradcl_stream *stream);
+GRADCL_API void gradcl_stream_release(gradcl_stream *stream);
+
+/* Blocks until everything enqueued so far has finished. `stream` must not be NULL in these three. */
+GRADCL_API gradcl_status gradcl_stream_finish(gradcl_stream *stream);
+/* A new event that completes when everything enqueued so far has finished. */
+GRADCL_API gradcl_status gradcl_stream_record(gradcl_stream *stream, gradcl_event **event);
+/* Makes later work on the stream wait for an event of the same context. Does not block. */
+GRADCL_API gradcl_status gradcl_stream_wait(gradcl_stream *stream, gradcl_event *event);
+
+GRADCL_API void gradcl_event_retain(gradcl_event *event);
+GRADCL_API void gradcl_event_release(gradcl_event *event);
+/* Blocks until the event has completed. */
+GRADCL_API gradcl_status gradcl_event_wait(gradcl_event *event);
+/* Sets *done to 1 if the event has completed, else 0. */
+GRADCL_API gradcl_status gradcl_event_query(gradcl_event *event, int *done);
+
+/* ---- Buffers ---- */
+
+/* The contents start undefined. `bytes` may be 0. */
+GRADCL_API gradcl_status gradcl_buffer_create(gradcl_context *context, uint64_t bytes, gradcl_buffer **buffer);
+GRADCL_API void gradcl_buffer_retain(gradcl_buffer *buffer);
+GRADCL_API void gradcl_buffer_release(gradcl_buffer *buffer);
+GRADCL_API uint64_t gradcl_buffer_bytes(const gradcl_buffer *buffer);
+
+/* Both follow the stream's earlier work and block until the copy is done. */
+GRADCL_API gradcl_status gradcl_buffer_upload(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset,
+                                              const void *data, size_t bytes);
+GRADCL_API gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset,
+                                                void *data, size_t bytes);
+
+typedef enum gradcl_access {
+    GRADCL_READ = 1,
+    GRADCL_WRITE = 2, /* alone, it discards the range's contents */
+    GRADCL_READ_WRITE = 3
+} gradcl_access;
+
+/* Waits for the stream's earlier work and gives a host pointer to a range. Unmap it before a run uses the buffer. */
+GRADCL_API gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, size_t bytes,
+                                           gradcl_access access, void **pointer);
+GRADCL_API gradcl_status gradcl_buffer_unmap(gradcl_buffer *buffer, gradcl_stream *stream, void *pointer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,119 @@
+/* Operators: what all of them have in common, from problem lines to running. */
+#ifndef GRADCL_OP_H
+#define GRADCL_OP_H
+
+#include <gradcl/context.h>
+#include <gradcl/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An operator is immutable and may be run from many threads at once. Creating one chooses and compiles its kernels. */
+typedef struct gradcl_op gradcl_op;
+
+/* Constant weights in the order that the kernels read them. */
+typedef struct gradcl_weights gradcl_weights;
+
+/* What a tensor is to an operator. X and Y always mean the forward input and output. */
+typedef enum gradcl_role {
+    GRADCL_X = 1,
+    GRADCL_Y = 2,
+    GRADCL_W = 3,
+    GRADCL_BIAS = 4,
+    GRADCL_INDICES = 5,
+    GRADCL_DX = 6,
+    GRADCL_DY = 7,
+    GRADCL_DW = 8,
+    GRADCL_DBIAS = 9
+} gradcl_role;
+
+/* A role's name in problem lines, such as "dy"; NULL for an unknown role. */
+GRADCL_API const char *gradcl_role_name(gradcl_role role);
+
+/* ---- Problem lines: "conv_transpose x=32x128x16x16 w=128x64x4x4 stride=2 pad=1" ---- */
+
+/* No line, with its terminator, is longer. */
+#define GRADCL_MAX_PROBLEM_BYTES 4096
+
+/* Checks a line and writes its canonical form. Needs no device. */
+GRADCL_API gradcl_status gradcl_problem_canonicalize(const char *problem, char *canonical, size_t capacity);
+
+/* The tensor that has a role in a problem, with its sizes inferred. Needs no device. */
+GRADCL_API gradcl_status gradcl_problem_get_tensor(const char *problem, gradcl_role role, gradcl_tensor *tensor);
+
+GRADCL_API gradcl_status gradcl_op_create(gradcl_context *context, const char *problem, gradcl_op **op);
+
+/* `solver` is a name, optionally with parameters: "conv_tiles_cpu" or "conv_tiles_cpu:rows=6,vectors=4". NULL lets
+ * the library choose. Solvers and their parameters may change between versions: force them to experiment. */
+GRADCL_API gradcl_status gradcl_op_create_with_solver(gradcl_context *context, const char *problem, const char *solver,
+                                                      gradcl_op **op);
+
+/* The name of each solver in turn, then NULL. */
+GRADCL_API const char *gradcl_solver_name(uint32_t index);
+
+/* ---- Looking at an operator ---- */
+
+GRADCL_API void gradcl_op_retain(gradcl_op *op);
+GRADCL_API void gradcl_op_release(gradcl_op *op);
+
+/* Its canonical problem line, and its solver with parameters. Both live as long as the operator. */
+GRADCL_API const char *gradcl_op_problem(const gradcl_op *op);
+GRADCL_API const char *gradcl_op_solver(const gradcl_op *op);
+
+GRADCL_API uint64_t gradcl_op_workspace_bytes(const gradcl_op *op);
+
+typedef struct gradcl_operand {
+    uint32_t role;   /* gradcl_role */
+    uint32_t index;  /* among the tensors of one role */
+    uint32_t access; /* gradcl_access; an output that accumulates is GRADCL_READ_WRITE */
+    uint32_t reserved;
+    gradcl_tensor tensor;
+} gradcl_operand;
+
+/* Each tensor that a run must bind in turn, then NULL. The results of both live as long as the operator. */
+GRADCL_API const gradcl_operand *gradcl_op_operand(const gradcl_op *op, uint32_t position);
+/* The (first) tensor with a role, or NULL if the operator has none. */
+GRADCL_API const gradcl_tensor *gradcl_op_tensor(const gradcl_op *op, gradcl_role role);
+
+/* ---- Running ---- */
+
+/* Where one tensor is: {.role = GRADCL_X, .buffer = x}. This struct never grows. */
+typedef struct gradcl_binding {
+    uint32_t role;  /* gradcl_role */
+    uint32_t index; /* among the tensors of one role */
+    gradcl_buffer *buffer;
+    gradcl_weights *weights; /* instead of `buffer`, for GRADCL_W of an operator with packed weights */
+    uint64_t offset;         /* bytes into `buffer`; a multiple of the element size */
+} gradcl_binding;
+
+typedef struct gradcl_run_args {
+    uint32_t struct_size;
+    uint32_t binding_count;
+    const gradcl_binding *bindings;
+    /* At least gradcl_op_workspace_bytes from `workspace_offset`, a multiple of 4 (of 64 for full speed).
+     * NULL: the stream's scratch memory, which grows as needed. */
+    gradcl_buffer *workspace;
+    gradcl_event **done; /* if not NULL, receives a new event that completes with the run */
+    uint64_t workspace_offset;
+} gradcl_run_args;
+
+#define GRADCL_RUN_ARGS(...) ((gradcl_run_args){.struct_size = sizeof(gradcl_run_args), __VA_ARGS__})
+
+/* Enqueues the operator and returns without waiting. A missing binding, a buffer that is too small, or an output that
+ * overlaps another tensor is refused before anything is enqueued. Empty tensors need no binding. */
+GRADCL_API gradcl_status gradcl_op_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *args);
+
+/* Packs the weights at `offset` in `buffer`, in stream order; the buffer may then be reused or released. The result
+ * serves every operator of this context whose w has the same type, sizes and strides, at any batch and image size,
+ * on any stream. It holds a copy of the weights and one more for each kernel arrangement that it has been run with. */
+GRADCL_API gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl_buffer *buffer,
+                                               uint64_t offset, gradcl_weights **weights);
+GRADCL_API void gradcl_weights_retain(gradcl_weights *weights);
+GRADCL_API void gradcl_weights_release(gradcl_weights *weights);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

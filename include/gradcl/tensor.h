@@ -1,0 +1,69 @@
+/* How a tensor lies in a buffer. */
+#ifndef GRADCL_TENSOR_H
+#define GRADCL_TENSOR_H
+
+#include <gradcl/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GRADCL_MAX_RANK 8
+#define GRADCL_MAX_SPATIAL_RANK 6
+
+/* Storage types. Arithmetic is float32 whatever the storage. */
+typedef enum gradcl_type {
+    GRADCL_TYPE_DEFAULT = 0,
+    GRADCL_F32 = 1,
+    GRADCL_F16 = 2,
+    GRADCL_I64 = 3,
+    GRADCL_I32 = 4,
+    GRADCL_U32 = 5
+} gradcl_type;
+
+typedef enum gradcl_layout {
+    GRADCL_LAYOUT_DEFAULT = 0,
+    GRADCL_CHANNELS_FIRST = 1, /* packed in logical order: NCHW */
+    GRADCL_CHANNELS_LAST = 2,  /* packed with axis 1 innermost: NHWC */
+    GRADCL_STRIDED = 3         /* as `strides` says */
+} gradcl_layout;
+
+/* This struct never grows.
+ *
+ * In a descriptor, whatever is left zero is inferred: sizes (when rank is 0) by the operator's shape rule, a gradient's
+ * type, layout and strides from its forward tensor, an output's type and layout from the input. With nothing to
+ * follow, a tensor is float32 and channels first. Sizes that are given are checked.
+ *
+ * Only axis 0 may have size 0, which makes a run a no-op. An input may have strides of 0; an output must not overlap
+ * itself. Strides are never negative, and those of size-1 axes are ignored. */
+typedef struct gradcl_tensor {
+    uint32_t type;   /* gradcl_type */
+    uint32_t layout; /* gradcl_layout */
+    uint32_t rank;
+    uint32_t reserved;                /* 0 */
+    int64_t sizes[GRADCL_MAX_RANK];   /* in logical order whatever the layout: N, C, spatial... */
+    int64_t strides[GRADCL_MAX_RANK]; /* in elements; read only with GRADCL_STRIDED, always filled in by the library */
+} gradcl_tensor;
+
+#ifndef __cplusplus
+/* GRADCL_TENSOR(GRADCL_F32, 32, 128, 16, 16) */
+#define GRADCL_TENSOR(element_type, ...) GRADCL_TENSOR_IN(GRADCL_LAYOUT_DEFAULT, element_type, __VA_ARGS__)
+/* GRADCL_TENSOR_IN(GRADCL_CHANNELS_LAST, GRADCL_F16, 32, 128, 16, 16) */
+#define GRADCL_TENSOR_IN(memory_layout, element_type, ...)                                                             \
+    ((gradcl_tensor){.type = (element_type),                                                                           \
+                     .layout = (memory_layout),                                                                        \
+                     .rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t),                                       \
+                     .sizes = {__VA_ARGS__}})
+#endif
+
+/* Bytes in one element; 0 for an unknown type. */
+GRADCL_API size_t gradcl_type_bytes(gradcl_type type);
+
+/* Bytes from a tensor's first element to the end of its last: the size of buffer it needs. 0 if empty or invalid. */
+GRADCL_API uint64_t gradcl_tensor_bytes(const gradcl_tensor *tensor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

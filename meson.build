@@ -1,0 +1,42 @@
+project('gradcl', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+        default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  cc.get_supported_arguments('-Wpedantic', '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wvla',
+                             '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+                             '-Wno-format-truncation'),
+  '-D_XOPEN_SOURCE=700', '-D_FILE_OFFSET_BITS=64', '-DCL_TARGET_OPENCL_VERSION=120',
+  '-DGRC_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c')
+
+opencl = dependency('OpenCL')
+libm = cc.find_library('m', required: false)
+dependencies = [opencl, dependency('jansson', version: '>=2.11'), dependency('threads'), libm]
+public_headers = include_directories('include')
+all_headers = include_directories('include', 'src')
+
+# Each solver is src/solvers/NAME.c and cl/NAME.cl.
+solvers = [
+  'conv_tiles_cpu',
+  'conv_rows_cpu',
+  'conv_depthwise_cpu',
+  'conv_generic',
+  'conv_weights_generic',
+]
+
+subdir('cl')
+subdir('src')
+
+library_gradcl = both_libraries('gradcl', library_sources, kernel_sources, include_directories: all_headers,
+                                c_args: '-DGRADCL_BUILDING', dependencies: dependencies,
+                                gnu_symbol_visibility: 'hidden', version: meson.project_version(), soversion: '0',
+                                install: true)
+gradcl_dep = declare_dependency(link_with: library_gradcl, include_directories: public_headers)
+internal_dep = declare_dependency(link_with: library_gradcl.get_static_lib(), include_directories: all_headers,
+                                  dependencies: dependencies)
+meson.override_dependency('gradcl', gradcl_dep)
+install_subdir('include/gradcl', install_dir: get_option('includedir'))
+import('pkgconfig').generate(library_gradcl, description: 'Neural-network operators and their gradients for OpenCL')
+
+program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)

@@ -1,0 +1,123 @@
+/* The only code that calls OpenCL. Every function turns a failure into a status and a message. */
+#ifndef GRC_BACKEND_BACKEND_H
+#define GRC_BACKEND_BACKEND_H
+
+#include "core/plan.h"
+#include "core/system.h"
+
+#include <gradcl/opencl.h>
+
+gradcl_status grc_cl_failure(const char *call, cl_int code);
+
+static inline gradcl_status grc_cl_check(const char *call, cl_int code) {
+    if (code == CL_SUCCESS)
+        return GRADCL_OK;
+    gradcl_status status = grc_cl_failure(call, code);
+    return status == GRADCL_OK ? GRADCL_ERROR_DRIVER : status;
+}
+
+#define GRC_CL(function, ...) grc_cl_check(#function, function(__VA_ARGS__))
+
+/* ---- devices.c ---- */
+
+enum { GRC_MAX_DEVICES = 64 };
+
+typedef struct grc_found_device {
+    cl_device_id id;
+    grc_device facts;
+} grc_found_device;
+
+/* Best first. The caller frees *devices. */
+gradcl_status grc_find_devices(grc_found_device **devices, int *count);
+/* `wanted` is an index, part of a name, or NULL for the best. */
+gradcl_status grc_select_device(const char *wanted, grc_found_device *device);
+gradcl_status grc_describe_device(cl_device_id id, grc_found_device *device);
+
+/* ---- quirks.c ---- */
+
+void grc_apply_quirks(grc_device *device);
+
+/* ---- link.c: one context on one device ---- */
+
+typedef struct grc_kernel {
+    struct grc_kernel *next;
+    grc_text source;
+    cl_program program;
+    cl_kernel handle;
+    grc_lock lock; /* held from the first argument until the launch is enqueued */
+} grc_kernel;
+
+typedef struct grc_link {
+    cl_context context;
+    cl_device_id id;
+    grc_device device;
+    grc_log log;
+    cl_command_queue priming_queue; /* so that creating an operator never waits for the caller's work */
+    grc_kernel *kernels;            /* guarded by the lock that serialises builds */
+} grc_link;
+
+/* Both start from a zeroed link, which needs grc_link_close even after a failure. */
+gradcl_status grc_link_open(grc_link *link, const char *wanted_device);
+gradcl_status grc_link_adopt(grc_link *link, cl_command_queue queue);
+void grc_link_close(grc_link *link);
+
+/* ---- queue.c ---- */
+
+gradcl_status grc_queue_create(const grc_link *link, cl_command_queue *queue);
+gradcl_status grc_queue_adopt(const grc_link *link, cl_command_queue queue);
+void grc_queue_release(cl_command_queue queue);
+gradcl_status grc_queue_finish(cl_command_queue queue);
+gradcl_status grc_queue_record(cl_command_queue queue, cl_event *event);
+gradcl_status grc_queue_wait(cl_command_queue queue, cl_event event);
+
+gradcl_status grc_event_adopt(const grc_link *link, cl_event event);
+void grc_event_release(cl_event event);
+gradcl_status grc_event_wait(cl_event event);
+gradcl_status grc_event_query(cl_event event, int *done);
+
+/* ---- memory.c ---- */
+
+typedef struct grc_memory {
+    cl_mem handle;
+    uint64_t bytes;
+    cl_mem root; /* a sub-buffer's parent, else `handle`: overlap is judged there */
+    uint64_t root_offset;
+    gradcl_access kernel_access;
+} grc_memory;
+
+/* `contents` may be NULL. */
+gradcl_status grc_memory_create(const grc_link *link, uint64_t bytes, const void *contents, grc_memory *memory);
+gradcl_status grc_memory_adopt(const grc_link *link, cl_mem handle, grc_memory *memory);
+void grc_memory_release(grc_memory *memory);
+gradcl_status grc_memory_write(cl_command_queue queue, cl_mem to, uint64_t offset, const void *data, size_t bytes);
+gradcl_status grc_memory_read(cl_command_queue queue, cl_mem from, uint64_t offset, void *data, size_t bytes);
+gradcl_status grc_memory_copy(cl_command_queue queue, cl_mem from, uint64_t offset, cl_mem to, size_t bytes);
+gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t offset, size_t bytes, gradcl_access access, void **pointer);
+gradcl_status grc_memory_unmap(cl_command_queue queue, cl_mem memory, void *pointer);
+
+/* ---- programs.c and launch.c ---- */
+
+/* The whole program for a launch. */
+gradcl_status grc_launch_source(const grc_launch *launch, const grc_device *device, grc_text *source);
+/* Compiles it, unless the link already has. The link owns the result. */
+gradcl_status grc_kernel_get(grc_link *link, const grc_launch *launch, grc_kernel **kernel);
+void grc_kernel_free(grc_kernel *kernel);
+
+/* Where a slot's bytes start. */
+typedef struct grc_place {
+    cl_mem handle;
+    uint64_t offset;
+} grc_place;
+
+typedef struct grc_ready_launch {
+    const grc_launch *launch;
+    grc_kernel *kernel;
+    grc_memory constants;
+} grc_ready_launch;
+
+gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, grc_ready_launch *ready);
+gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready, const grc_place places[GRC_SLOTS]);
+/* Launches with no work and waits, because some drivers only finish compiling at the first launch. */
+gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const grc_launch *launch);
+
+#endif

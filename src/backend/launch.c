@@ -1,0 +1,72 @@
+/* Setting a kernel's arguments and enqueueing it. */
+#include "backend/backend.h"
+
+#include "core/arith.h"
+
+/* Keeps a launch's size within 32 bits, which some drivers need. A multiple of every group size. */
+#define MAX_LAUNCH_ITEMS (INT64_C(1) << 30)
+#define MAX_PRIMING_ITEMS (INT64_C(1) << 17)
+
+enum { WORK_BEGIN_ARGUMENT, WORK_END_ARGUMENT, SIZES_ARGUMENT, FIRST_BUFFER_ARGUMENT };
+
+static gradcl_status set_integer(cl_kernel kernel, cl_uint position, uint64_t value, bool wide) {
+    cl_uint narrow = (cl_uint)value;
+    return wide ? GRC_CL(clSetKernelArg, kernel, position, sizeof value, &value) : GRC_CL(clSetKernelArg, kernel, position, sizeof narrow, &narrow);
+}
+
+static gradcl_status set_buffers(const grc_link *link, const grc_ready_launch *ready, const grc_place *places) {
+    cl_kernel kernel = ready->kernel->handle;
+    GRC_TRY(GRC_CL(clSetKernelArg, kernel, SIZES_ARGUMENT, sizeof(cl_mem), &ready->constants.handle));
+    for (int i = 0; i < ready->launch->buffer_count; i++) {
+        const grc_launch_buffer *buffer = &ready->launch->buffers[i];
+        const grc_place *place = &places[buffer->slot];
+        cl_uint position = FIRST_BUFFER_ARGUMENT + 2 * (cl_uint)i;
+        uint64_t elements = (place->offset + (uint64_t)buffer->offset) / gradcl_type_bytes((gradcl_type)buffer->type);
+        GRC_TRY(GRC_CL(clSetKernelArg, kernel, position, sizeof(cl_mem), &place->handle));
+        GRC_TRY(set_integer(kernel, position + 1, elements, link->device.has_int64));
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launch *ready, int64_t begin, int64_t end, int64_t items) {
+    const grc_launch *launch = ready->launch;
+    size_t local = (size_t)launch->group_size, global = (size_t)grc_round_up(items, launch->group_size);
+    GRC_TRY(set_integer(ready->kernel->handle, WORK_BEGIN_ARGUMENT, (uint64_t)begin, launch->wide_indices));
+    GRC_TRY(set_integer(ready->kernel->handle, WORK_END_ARGUMENT, (uint64_t)end, launch->wide_indices));
+    return GRC_CL(clEnqueueNDRangeKernel, queue, ready->kernel->handle, 1, NULL, &global, &local, 0, NULL, NULL);
+}
+
+gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready, const grc_place places[GRC_SLOTS]) {
+    int64_t total = ready->launch->work_items;
+    grc_lock_acquire(&ready->kernel->lock);
+    gradcl_status status = set_buffers(link, ready, places);
+    for (int64_t begin = 0; begin < total && status == GRADCL_OK; begin += MAX_LAUNCH_ITEMS) {
+        int64_t items = grc_min(total - begin, MAX_LAUNCH_ITEMS);
+        status = enqueue_range(queue, ready, begin, begin + items, items);
+    }
+    grc_lock_release(&ready->kernel->lock);
+    return status;
+}
+
+gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const grc_launch *launch) {
+    static const grc_place nowhere[GRC_SLOTS];
+    grc_ready_launch empty = {.launch = launch, .kernel = kernel};
+    grc_lock_acquire(&kernel->lock);
+    gradcl_status status = set_buffers(link, &empty, nowhere);
+    if (status == GRADCL_OK)
+        status = enqueue_range(link->priming_queue, &empty, 0, 0, grc_clamp(launch->work_items, 1, MAX_PRIMING_ITEMS));
+    grc_lock_release(&kernel->lock);
+    return status == GRADCL_OK ? grc_queue_finish(link->priming_queue) : status;
+}
+
+gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, grc_ready_launch *ready) {
+    ready->launch = launch;
+    GRC_TRY(grc_kernel_get(link, launch, &ready->kernel));
+    grc_text constants = {0};
+    grc_launch_constants(launch, &constants);
+    gradcl_status status = grc_text_status(&constants);
+    if (status == GRADCL_OK)
+        status = grc_memory_create(link, constants.length, constants.data, &ready->constants);
+    grc_text_free(&constants);
+    return status;
+}

@@ -1,0 +1,188 @@
+/* Running an operator on .npy files. */
+#include "cli/cli.h"
+#include "cli/npy.h"
+#include "core/files.h"
+
+#include <string.h>
+
+typedef struct tensor_files {
+    const char *input_path, *output_path;
+    FILE *input;
+    npy_header header;
+    grc_draft output;
+    gradcl_buffer *buffer;
+} tensor_files;
+
+typedef struct job {
+    tensor_files roles[GRC_ROLES];
+    grc_text line;
+    grc_spec spec;
+    gradcl_context *context;
+    gradcl_op *op;
+    gradcl_weights *weights;
+} job;
+
+static gradcl_status assign_paths(job *j, const cli_list *list, bool input) {
+    const char *option = input ? "--in" : "--out";
+    for (int i = 0; i < list->count; i++) {
+        const char *item = list->items[i];
+        size_t length = strcspn(item, "=");
+        gradcl_role role = GRADCL_X;
+        while ((int)role < GRC_ROLES && (strlen(gradcl_role_name(role)) != length || strncmp(gradcl_role_name(role), item, length) != 0))
+            role++;
+        if ((int)role == GRC_ROLES || !item[length] || !item[length + 1])
+            return GRC_INVALID("%s %s: it must be a tensor's name, '=' and a file, such as %s", option, item, input ? "x=x.npy" : "y=y.npy");
+        const char **path = input ? &j->roles[role].input_path : &j->roles[role].output_path;
+        if (*path)
+            return GRC_INVALID("%s names %s twice", option, gradcl_role_name(role));
+        for (int other = 0; !input && other < GRC_ROLES; other++)
+            if (j->roles[other].output_path && strcmp(j->roles[other].output_path, item + length + 1) == 0)
+                return GRC_INVALID("two outputs would both be written to %s", item + length + 1);
+        *path = item + length + 1;
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status open_inputs(job *j) {
+    for (tensor_files *t = j->roles; t < j->roles + GRC_ROLES; t++) {
+        if (!t->input_path)
+            continue;
+        t->input = fopen(t->input_path, "rb");
+        if (!t->input)
+            return cli_as_bad_input(grc_file_failure("read", t->input_path));
+        GRC_TRY(grc_about(t->input_path, npy_read_header(t->input, &t->header)));
+    }
+    return GRADCL_OK;
+}
+
+static bool has_key(const grc_text *line, const char *key) {
+    const char *text = grc_text_string(line);
+    for (const char *found = strstr(text, key); found; found = strstr(found + 1, key))
+        if (found > text && strchr(" \t\r\n", found[-1]) && found[strlen(key)] == '=')
+            return true;
+    return false;
+}
+
+/* The files supply the shapes that the line leaves out, and a file for an optional tensor switches it on. */
+static gradcl_status complete_line(job *j, const cli_arguments *arguments) {
+    grc_text sources = {0};
+    for (int i = 0; i < arguments->word_count; i++)
+        grc_text_printf(&j->line, "%s ", arguments->words[i]);
+    for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
+        const tensor_files *t = &j->roles[role];
+        gradcl_role forward = grc_forward_role(role);
+        const char *key = gradcl_role_name(forward);
+        if (has_key(&j->line, key))
+            continue;
+        if (forward > GRADCL_W && (t->input || t->output_path))
+            grc_text_printf(&j->line, "%s=1 ", key);
+        if (forward <= GRADCL_W && t->input) {
+            grc_text_printf(&j->line, "%s=%s ", key, t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()");
+            grc_text_printf(&sources, "; %s is from %s", key, t->input_path);
+        }
+    }
+    gradcl_status status = j->line.failed ? GRC_NO_MEMORY() : grc_spec_from_line(grc_text_string(&j->line), &j->spec);
+    if (status != GRADCL_OK)
+        grc_set_error("%s%s", gradcl_last_error(), grc_text_string(&sources));
+    grc_text_free(&sources);
+    return status;
+}
+
+static gradcl_status check_files(const job *j) {
+    const char *op = j->spec.op->name;
+    for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
+        const tensor_files *t = &j->roles[role];
+        const char *name = gradcl_role_name(role);
+        int slot = grc_slot_of(&j->spec.problem, role);
+        gradcl_operand operand = slot < 0 ? (gradcl_operand){0} : j->spec.problem.operands[slot];
+        if (t->input && !(operand.access & GRADCL_READ))
+            return GRC_INVALID("--in %s=%s: this %s does not read %s", name, t->input_path, op, name);
+        if (t->output_path && !(operand.access & GRADCL_WRITE))
+            return GRC_INVALID("--out %s=%s: this %s does not write %s", name, t->output_path, op, name);
+        if (!t->input && operand.access & GRADCL_READ)
+            return GRC_INVALID("%s reads %s: add --in %s=FILE", op, name, name);
+        if (t->input && !grc_same_shape(&t->header.shape, &operand.tensor))
+            return GRC_INVALID("%s has shape %s but %s must be %s", t->input_path, t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()", name,
+                               grc_tensor_shape(&operand.tensor).text);
+    }
+    return GRADCL_OK;
+}
+
+/* Moves a tensor between its file and its buffer. */
+static gradcl_status transfer(tensor_files *t, const gradcl_tensor *tensor, gradcl_access access) {
+    void *data;
+    gradcl_status status = GRADCL_OK;
+    GRC_TRY(gradcl_buffer_map(t->buffer, NULL, 0, (size_t)grc_tensor_bytes(tensor), access, &data));
+    if (access == GRADCL_WRITE)
+        status = grc_about(t->input_path, npy_read_data(t->input, &t->header, tensor, data));
+    else
+        npy_write(t->output.file, tensor, data);
+    GRC_TRY(gradcl_buffer_unmap(t->buffer, NULL, data));
+    return status;
+}
+
+static gradcl_status compute(job *j) {
+    gradcl_binding bindings[GRC_TENSOR_SLOTS];
+    uint32_t count = 0;
+    for (const gradcl_operand *operand; (operand = gradcl_op_operand(j->op, count)); count++) {
+        tensor_files *t = &j->roles[operand->role];
+        GRC_TRY(gradcl_buffer_create(j->context, (uint64_t)grc_tensor_bytes(&operand->tensor), &t->buffer));
+        if (t->input)
+            GRC_TRY(transfer(t, &operand->tensor, GRADCL_WRITE));
+        bindings[count] = (gradcl_binding){.role = operand->role, .buffer = t->buffer};
+        if (operand->role == GRADCL_W && j->spec.problem.packed_weights) {
+            GRC_TRY(gradcl_weights_create(j->op, NULL, t->buffer, 0, &j->weights));
+            bindings[count] = (gradcl_binding){.role = GRADCL_W, .weights = j->weights};
+        }
+    }
+    GRC_TRY(gradcl_op_run(j->op, NULL, &GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = count)));
+    return gradcl_stream_finish(gradcl_context_stream(j->context));
+}
+
+/* No output takes its name until all of them are written. */
+static gradcl_status write_outputs(job *j) {
+    for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
+        tensor_files *t = &j->roles[role];
+        if (!t->output_path)
+            continue;
+        GRC_TRY(grc_draft_open(&t->output, t->output_path));
+        GRC_TRY(transfer(t, gradcl_op_tensor(j->op, role), GRADCL_READ));
+        GRC_TRY(grc_draft_close(&t->output));
+    }
+    for (tensor_files *t = j->roles; t < j->roles + GRC_ROLES; t++)
+        if (t->output_path)
+            GRC_TRY(grc_draft_publish(&t->output));
+    return GRADCL_OK;
+}
+
+static gradcl_status run(job *j, const cli_arguments *arguments) {
+    if (!arguments->word_count)
+        return cli_problems_require(&(cli_problems){0});
+    GRC_TRY(assign_paths(j, &arguments->inputs, true));
+    GRC_TRY(assign_paths(j, &arguments->outputs, false));
+    GRC_TRY(open_inputs(j));
+    GRC_TRY(complete_line(j, arguments));
+    GRC_TRY(check_files(j));
+    if (!arguments->outputs.count)
+        return GRC_INVALID("nothing would be written: add --out %s=FILE", gradcl_role_name(j->spec.op->roles[GRC_DST]));
+    GRC_TRY(cli_open_context(arguments, &j->context));
+    GRC_TRY(grc_op_create(j->context, &j->spec, arguments->solver, &j->op));
+    GRC_TRY(compute(j));
+    return write_outputs(j);
+}
+
+gradcl_status cli_run(const cli_arguments *arguments) {
+    job j = {0};
+    gradcl_status status = run(&j, arguments);
+    for (tensor_files *t = j.roles; t < j.roles + GRC_ROLES; t++) {
+        if (t->input)
+            fclose(t->input);
+        grc_draft_discard(&t->output);
+        gradcl_buffer_release(t->buffer);
+    }
+    gradcl_weights_release(j.weights);
+    gradcl_op_release(j.op);
+    gradcl_context_release(j.context);
+    grc_text_free(&j.line);
+    return status;
+}

@@ -1,0 +1,86 @@
+/* A plan: the launches that compute one problem, as plain data.
+ *
+ * A kernel's arguments are its range of work, its sizes buffer, and then a pointer and an element offset for each
+ * buffer. Sizes and tables are named here and declared for the kernel in a generated preamble, so the two sides cannot
+ * disagree about their order. cl/common/prelude.cl is the other half. */
+#ifndef GRC_CORE_PLAN_H
+#define GRC_CORE_PLAN_H
+
+#include "core/device.h"
+#include "core/text.h"
+
+#include <gradcl/tensor.h>
+
+/* The parts that tensors play in a problem, then the memory that only plans have. */
+typedef enum grc_slot {
+    GRC_SRC,
+    GRC_AUX, /* a second input */
+    GRC_WEIGHTS,
+    GRC_DST,
+    GRC_BIAS,
+    GRC_INDICES,
+    GRC_TENSOR_SLOTS,
+    GRC_WORKSPACE = GRC_TENSOR_SLOTS,
+    GRC_PACKED, /* what the packing launch writes: a gradcl_weights' buffer, or the start of the workspace */
+    GRC_SLOTS
+} grc_slot;
+
+enum { GRC_MAX_LAUNCHES = 6, GRC_MAX_BUFFERS = 6, GRC_MAX_SIZES = 128 };
+
+typedef struct grc_launch_buffer {
+    grc_slot slot;
+    uint32_t type;
+    int64_t offset; /* bytes */
+} grc_launch_buffer;
+
+typedef struct grc_launch {
+    const char *kernel; /* cl/KERNEL.cl holds an entry point of this name */
+    int64_t work_items, group_size;
+    bool wide_indices;
+    bool packs_weights;
+    grc_text defines, size_fields;
+    int64_t sizes[GRC_MAX_SIZES];
+    int size_count;
+    grc_text tables;
+    grc_launch_buffer buffers[GRC_MAX_BUFFERS];
+    int buffer_count;
+} grc_launch;
+
+typedef struct grc_plan {
+    grc_launch launches[GRC_MAX_LAUNCHES];
+    int launch_count;
+    int64_t packed_bytes;
+    int64_t workspace_bytes; /* packed weights included, where they are packed on every run */
+    bool out_of_memory;
+} grc_plan;
+
+grc_launch *grc_plan_add(grc_plan *plan, const char *kernel, int64_t work_items, int64_t group_size, bool wide_indices);
+/* Returns the new range's byte offset in the workspace. */
+int64_t grc_plan_reserve(grc_plan *plan, int64_t bytes);
+/* Fails if any allocation did while the plan was built. */
+gradcl_status grc_plan_status(const grc_plan *plan);
+void grc_plan_free(grc_plan *plan);
+
+/* Compile-time constants. Each distinct set costs a compilation. A list is an array initialiser. */
+void grc_define(grc_launch *launch, const char *name, int64_t value);
+void grc_define_list(grc_launch *launch, const char *name, const int64_t *values, int count);
+
+/* Run-time values: members of the kernel's sizes_t. */
+void grc_size(grc_launch *launch, const char *name, int64_t value);
+void grc_sizes(grc_launch *launch, const char *name, const int64_t *values, int count);
+void grc_size_float(grc_launch *launch, const char *name, float value);
+
+/* Starts a run-time table, which the kernel finds with TABLE(type, name); entries are then appended in order. */
+void grc_table(grc_launch *launch, const char *name);
+void grc_table_index(grc_launch *launch, int64_t value);
+void grc_table_int(grc_launch *launch, int64_t value);
+void grc_table_float(grc_launch *launch, float value);
+
+/* The next buffer argument. The kernel sees its element type as NAME_t. */
+void grc_buffer(grc_launch *launch, const char *name, grc_slot slot, uint32_t type, int64_t offset);
+
+/* What goes before the kernel's file to make a whole program, and the contents of its sizes buffer. */
+void grc_launch_preamble(const grc_launch *launch, const grc_device *device, grc_text *source);
+void grc_launch_constants(const grc_launch *launch, grc_text *bytes);
+
+#endif

@@ -1,0 +1,145 @@
+#include "core/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(grc_text *text, size_t extra) {
+    if (text->failed)
+        return false;
+    if (text->data && extra < text->capacity - text->length)
+        return true;
+    size_t capacity = 2 * (text->length + extra) + 256;
+    char *data = extra < SIZE_MAX / 4 ? realloc(text->data, capacity) : NULL;
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void grc_text_append(grc_text *text, const void *bytes, size_t count) {
+    if (!reserve(text, count))
+        return;
+    if (count)
+        memcpy(text->data + text->length, bytes, count);
+    text->length += count;
+    text->data[text->length] = '\0';
+}
+
+void grc_text_printf(grc_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int count = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (count < 0 || !reserve(text, (size_t)count))
+        return;
+    va_start(arguments, format);
+    vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);
+    va_end(arguments);
+    text->length += (size_t)count;
+}
+
+void grc_text_free(grc_text *text) {
+    free(text->data);
+    *text = (grc_text){0};
+}
+
+grc_word grc_join(const int64_t *values, int count, char separator) {
+    grc_word word = {{0}};
+    size_t used = 0;
+    for (int i = 0; i < count && used + 22 < sizeof word.text; i++) {
+        if (i)
+            word.text[used++] = separator;
+        used += (size_t)snprintf(word.text + used, sizeof word.text - used, "%" PRId64, values[i]);
+    }
+    return word;
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+grc_word grc_float_word(float value) {
+    grc_word word = {{0}};
+    /* Starting from the number of whole digits keeps 100 from becoming 1e+02. */
+    int whole_digits = fabsf(value) >= 1 && fabsf(value) < 1e9F ? (int)log10f(fabsf(value)) + 1 : 1;
+    for (int digits = whole_digits; digits <= 10; digits++) {
+        char local[48];
+        snprintf(local, sizeof local, "%.*g", digits, (double)value);
+        size_t length = 0;
+        for (const char *c = local; *c; c++) {
+            if (!isfinite(value) || is_digit(*c) || strchr("+-e", *c))
+                word.text[length++] = *c;
+            else if (length && word.text[length - 1] != '.') /* the locale's decimal point, of any length */
+                word.text[length++] = '.';
+        }
+        word.text[length] = '\0';
+        float back;
+        if (grc_parse_float(word.text, length, &back) && back == value)
+            break;
+    }
+    return word;
+}
+
+bool grc_parse_int(const char *text, size_t length, int64_t *value) {
+    size_t start = length && (text[0] == '-' || text[0] == '+');
+    int64_t magnitude = 0;
+    for (size_t i = start; i < length; i++) {
+        if (!is_digit(text[i]) || magnitude > (INT64_MAX - (text[i] - '0')) / 10)
+            return false;
+        magnitude = magnitude * 10 + (text[i] - '0');
+    }
+    *value = start && text[0] == '-' ? -magnitude : magnitude;
+    return length > start;
+}
+
+/* strtof wants the locale's decimal point, so it is given none: 1.25e3 goes in as 125e1. */
+bool grc_parse_float(const char *text, size_t length, float *value) {
+    char plain[96];
+    if (length > 64)
+        return false;
+    size_t used = 0, i = 0;
+    int digits = 0, decimals = 0;
+    bool after_point = false;
+    if (length && (text[0] == '-' || text[0] == '+'))
+        plain[used++] = text[i++];
+    for (; i < length && text[i] != 'e' && text[i] != 'E'; i++) {
+        if (text[i] == '.' && !after_point) {
+            after_point = true;
+        } else if (is_digit(text[i])) {
+            plain[used++] = text[i];
+            digits++;
+            decimals += after_point;
+        } else {
+            return false;
+        }
+    }
+    int64_t exponent = 0;
+    if (!digits || (i < length && !grc_parse_int(text + i + 1, length - i - 1, &exponent)) || llabs(exponent) > 9999)
+        return false;
+    snprintf(plain + used, sizeof plain - used, "e%d", (int)exponent - decimals);
+    *value = strtof(plain, NULL);
+    return isfinite(*value);
+}
+
+static int lower(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool grc_contains_ignoring_case(const char *text, const char *part) {
+    for (;; text++) {
+        size_t i = 0;
+        while (part[i] && lower(text[i]) == lower(part[i]))
+            i++;
+        if (!part[i])
+            return true;
+        if (!*text)
+            return false;
+    }
+}

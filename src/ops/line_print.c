@@ -1,0 +1,98 @@
+/* Printing the canonical problem line: fixed key order, no defaults. */
+#include "ops/spec.h"
+
+#include <string.h>
+
+static void print_list(grc_text *line, const char *key, const int64_t *values, int count, int64_t fallback) {
+    bool uniform = true;
+    for (int i = 1; i < count; i++)
+        uniform &= values[i] == values[0];
+    if (!uniform || values[0] != fallback)
+        grc_text_printf(line, " %s=%s", key, grc_join(values, uniform ? 1 : count, ',').text);
+}
+
+static bool pads_are_symmetric(const grc_problem *problem) {
+    for (int axis = 0; axis < problem->spatial_rank; axis++)
+        if (problem->windows[axis].pad_begin != problem->windows[axis].pad_end)
+            return false;
+    return true;
+}
+
+static void print_field(grc_text *line, const grc_spec *spec, const grc_field *field) {
+    const void *value = (const char *)&spec->desc + field->offset;
+    const char *key = field->key;
+    if (field->needs & ~spec->op->traits)
+        return;
+    if (strncmp(key, "pad_", 4) == 0 && pads_are_symmetric(&spec->problem)) {
+        if (strcmp(key, "pad_end") == 0)
+            return;
+        key = "pad";
+    }
+    switch (field->type) {
+    case GRC_FIELD_CHOICE:
+        if (*(const uint32_t *)value)
+            grc_text_printf(line, " %s=%s", key, field->choices[*(const uint32_t *)value]);
+        break;
+    case GRC_FIELD_COUNT:
+        print_list(line, key, value, 1, field->minimum);
+        break;
+    case GRC_FIELD_SPATIAL_LIST:
+        print_list(line, key, value, spec->problem.spatial_rank, field->minimum);
+        break;
+    case GRC_FIELD_FLOAT:
+        if (*(const float *)value != field->line_default)
+            grc_text_printf(line, " %s=%s", key, grc_float_word(*(const float *)value).text);
+        break;
+    }
+}
+
+static void print_storage(grc_text *line, const grc_problem *problem) {
+    const gradcl_tensor *first = grc_tensor(problem, GRC_SRC);
+    bool last = first->layout == GRADCL_STRIDED ? grc_channels_innermost(first) : first->layout == GRADCL_CHANNELS_LAST;
+    if (first->type != GRADCL_F32)
+        grc_text_printf(line, " type=%s", grc_type_names[first->type]);
+    if (last)
+        grc_text_printf(line, " layout=last");
+    for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
+        int slot = grc_slot_of(problem, role);
+        if (slot < 0)
+            continue;
+        const gradcl_tensor *tensor = grc_tensor(problem, (grc_slot)slot);
+        const char *name = gradcl_role_name(role);
+        bool is_parameter = grc_forward_role(role) == GRADCL_W || grc_forward_role(role) == GRADCL_BIAS;
+        if (tensor->type != (role == GRADCL_INDICES ? GRADCL_I64 : first->type))
+            grc_text_printf(line, " %s.type=%s", name, grc_type_names[tensor->type]);
+        if (tensor->layout == GRADCL_STRIDED)
+            grc_text_printf(line, " %s.strides=%s", name, grc_join(tensor->strides, (int)tensor->rank, ',').text);
+        else if ((tensor->layout == GRADCL_CHANNELS_LAST) != (last && !is_parameter))
+            grc_text_printf(line, " %s.layout=%s", name, grc_layout_names[tensor->layout]);
+    }
+}
+
+void grc_spec_print(const grc_spec *spec, grc_text *line) {
+    const gradcl_tensor *w = grc_spec_tensor(spec, GRADCL_W);
+    grc_text_printf(line, "%s x=%s", spec->op->name, grc_tensor_shape(grc_spec_tensor(spec, GRADCL_X)).text);
+    if (w)
+        grc_text_printf(line, " w=%s", grc_tensor_shape(w).text);
+    if (spec->y_is_free)
+        grc_text_printf(line, " y=%s", grc_tensor_shape(grc_spec_tensor(spec, GRADCL_Y)).text);
+    for (int i = 0; i < spec->op->family->field_count; i++)
+        print_field(line, spec, &spec->op->family->fields[i]);
+    print_storage(line, &spec->problem);
+}
+
+gradcl_status gradcl_problem_canonicalize(const char *problem, char *canonical, size_t capacity) {
+    GRC_REQUIRE(problem);
+    GRC_REQUIRE(canonical);
+    grc_spec spec;
+    GRC_TRY(grc_spec_from_line(problem, &spec));
+    grc_text line = {0};
+    grc_spec_print(&spec, &line);
+    gradcl_status status = grc_text_status(&line);
+    if (status == GRADCL_OK && line.length >= capacity)
+        status = GRC_INVALID("the canonical line needs %zu bytes but capacity is %zu", line.length + 1, capacity);
+    if (status == GRADCL_OK)
+        memcpy(canonical, grc_text_string(&line), line.length + 1);
+    grc_text_free(&line);
+    return status;
+}

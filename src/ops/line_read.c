@@ -1,0 +1,236 @@
+/* Reading a problem line into a descriptor. */
+#include "core/arith.h"
+#include "ops/spec.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_PAIRS = 64 };
+
+typedef struct pair {
+    const char *key, *value;
+    bool used;
+} pair;
+
+typedef struct words {
+    char text[GRADCL_MAX_PROBLEM_BYTES];
+    const char *operator_name;
+    pair pairs[MAX_PAIRS];
+    int count;
+} words;
+
+static const char *take(words *line, const char *key) {
+    for (int i = 0; i < line->count; i++) {
+        if (strcmp(line->pairs[i].key, key) == 0) {
+            line->pairs[i].used = true;
+            return line->pairs[i].value;
+        }
+    }
+    return NULL;
+}
+
+static gradcl_status split(const char *text, words *line) {
+    static const char blanks[] = " \t\r\n";
+    if (strlen(text) >= sizeof line->text)
+        return GRC_INVALID("the problem line is longer than %zu bytes", sizeof line->text - 1);
+    memcpy(line->text, text, strlen(text) + 1);
+    line->operator_name = NULL;
+    line->count = 0;
+    for (char *next = line->text + strspn(line->text, blanks); *next; next += strspn(next, blanks)) {
+        char *word = next;
+        next += strcspn(next, blanks);
+        if (*next)
+            *next++ = '\0';
+        if (!line->operator_name) {
+            line->operator_name = word;
+            continue;
+        }
+        char *equals = strchr(word, '=');
+        if (!equals || equals == word || !equals[1])
+            return GRC_INVALID("'%.80s' is not of the form key=value", word);
+        *equals = '\0';
+        if (take(line, word))
+            return GRC_INVALID("%.80s is given twice", word);
+        if (line->count == MAX_PAIRS)
+            return GRC_INVALID("the problem line has more than %d keys", MAX_PAIRS);
+        line->pairs[line->count++] = (pair){word, equals + 1, false};
+    }
+    return line->operator_name ? GRADCL_OK : GRC_INVALID("the problem line is empty");
+}
+
+static gradcl_status read_choice(const char *key, const char *text, const char *const *choices, uint32_t *value) {
+    char known[256] = "";
+    for (uint32_t i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], text) == 0) {
+            *value = i;
+            return GRADCL_OK;
+        }
+        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", *known ? ", " : "", choices[i]);
+    }
+    return GRC_INVALID("%s is '%.80s'; it must be one of %s", key, text, known);
+}
+
+static gradcl_status read_integers(const char *key, const char *text, const char *separator, int64_t *values, int *count) {
+    *count = 0;
+    for (const char *item = text;; item++) {
+        size_t length = strcspn(item, separator);
+        if (*count == GRADCL_MAX_RANK)
+            return GRC_INVALID("%s has too many values; a tensor has at most %d axes", key, GRADCL_MAX_RANK);
+        if (!grc_parse_int(item, length, &values[(*count)++]))
+            return GRC_INVALID("%s is '%.80s'; it must be 64-bit whole numbers joined by '%s'", key, text, separator);
+        item += length;
+        if (!*item)
+            return GRADCL_OK;
+    }
+}
+
+/* One value stands for every axis. */
+static gradcl_status read_list(const char *key, const char *text, int64_t minimum, int64_t *values, int wanted) {
+    int64_t given[GRADCL_MAX_RANK];
+    int count;
+    GRC_TRY(read_integers(key, text, ",", given, &count));
+    if (count != 1 && count != wanted)
+        return GRC_INVALID("%s has %d values; it needs %s%d", key, count, wanted > 1 ? "1 or " : "", wanted);
+    for (int i = 0; i < wanted; i++) {
+        values[i] = given[count == 1 ? 0 : i];
+        if (values[i] < minimum)
+            return GRC_INVALID("%s is %.80s; it must be at least %" PRId64, key, text, minimum);
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *field, int rank) {
+    void *value = (char *)&spec->desc + field->offset;
+    const char *key = field->key, *text = take(line, key);
+    if (strncmp(key, "pad_", 4) == 0) {
+        const char *both_ends = take(line, "pad");
+        if (!text) {
+            key = "pad";
+            text = both_ends;
+        }
+    }
+    if (!text) {
+        if (field->type == GRC_FIELD_FLOAT && !(field->needs & ~spec->op->traits))
+            *(float *)value = field->line_default;
+        return GRADCL_OK;
+    }
+    switch (field->type) {
+    case GRC_FIELD_CHOICE:
+        return read_choice(key, text, field->choices, value);
+    case GRC_FIELD_COUNT:
+        return read_list(key, text, field->minimum, value, 1);
+    case GRC_FIELD_SPATIAL_LIST:
+        return read_list(key, text, field->minimum, value, rank - 2);
+    case GRC_FIELD_FLOAT:
+        return grc_parse_float(text, strlen(text), value) ? GRADCL_OK : GRC_INVALID("%s is '%.80s'; it must be a finite number", key, text);
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status read_shapes(words *line, grc_spec *spec) {
+    for (gradcl_role role = GRADCL_X; role <= GRADCL_W; role++) {
+        gradcl_tensor *tensor = grc_spec_tensor(spec, role);
+        const char *text = tensor ? take(line, gradcl_role_name(role)) : NULL;
+        int rank = 0;
+        if (!text)
+            continue;
+        GRC_TRY(read_integers(gradcl_role_name(role), text, "x", tensor->sizes, &rank));
+        tensor->rank = (uint32_t)rank;
+    }
+    return GRADCL_OK;
+}
+
+static bool has_role(const grc_operator *op, gradcl_role role) {
+    for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (op->roles[slot] == role)
+            return true;
+    return false;
+}
+
+/* `y.layout` speaks for dy in an operator that has no y of its own. */
+static const char *take_attribute(words *line, const grc_operator *op, gradcl_role role, const char *attribute, char key[32]) {
+    snprintf(key, 32, "%s.%s", gradcl_role_name(role), attribute);
+    const char *text = take(line, key);
+    if (text || has_role(op, grc_forward_role(role)))
+        return text;
+    snprintf(key, 32, "%s.%s", gradcl_role_name(grc_forward_role(role)), attribute);
+    return take(line, key);
+}
+
+static gradcl_status read_storage(words *line, grc_spec *spec, gradcl_role role, uint32_t type, uint32_t layout) {
+    gradcl_tensor *tensor = grc_spec_tensor(spec, role);
+    gradcl_role forward = grc_forward_role(role);
+    tensor->type = role == GRADCL_INDICES ? GRADCL_I64 : type;
+    tensor->layout = forward == GRADCL_W || forward == GRADCL_BIAS ? GRADCL_CHANNELS_FIRST : layout;
+    char key[32];
+    const char *text = take_attribute(line, spec->op, role, "type", key);
+    if (text)
+        GRC_TRY(read_choice(key, text, grc_type_names, &tensor->type));
+    const char *own_layout = take_attribute(line, spec->op, role, "layout", key);
+    if (own_layout)
+        GRC_TRY(read_choice(key, own_layout, grc_layout_names, &tensor->layout));
+    text = take_attribute(line, spec->op, role, "strides", key);
+    if (!text)
+        return GRADCL_OK;
+    if (own_layout)
+        return GRC_INVALID("%s and a layout are both given for %s; give one", key, gradcl_role_name(role));
+    tensor->layout = GRADCL_STRIDED;
+    return read_list(key, text, 0, tensor->strides, forward == GRADCL_BIAS ? 1 : (int)grc_spec_tensor(spec, GRADCL_X)->rank);
+}
+
+static gradcl_status read_pairs(words *line, grc_spec *spec) {
+    static const char *const float_types[] = {"", "f32", "f16", NULL};
+    const grc_family *family = spec->op->family;
+    GRC_TRY(read_shapes(line, spec));
+    uint32_t rank = grc_spec_tensor(spec, GRADCL_X)->rank, type = GRADCL_F32, layout = GRADCL_CHANNELS_FIRST;
+    if (rank < family->min_rank)
+        return grc_spec_resolve(spec); /* lists cannot be read yet; this says what is wrong with x */
+    const char *text = take(line, "type");
+    if (text)
+        GRC_TRY(read_choice("type", text, float_types, &type));
+    text = take(line, "layout");
+    if (text)
+        GRC_TRY(read_choice("layout", text, grc_layout_names, &layout));
+    for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (spec->op->roles[slot])
+            GRC_TRY(read_storage(line, spec, spec->op->roles[slot], type, layout));
+    for (int i = 0; i < family->field_count; i++)
+        GRC_TRY(read_field(line, spec, &family->fields[i], (int)rank));
+    for (int i = 0; i < line->count; i++) {
+        if (line->pairs[i].used)
+            continue;
+        char known[512] = "";
+        for (int f = 0; f < family->field_count; f++)
+            if (!(family->fields[f].needs & ~spec->op->traits))
+                snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", family->fields[f].key);
+        return GRC_INVALID("unknown key '%.80s'; besides shapes it takes type, layout, NAME.type, NAME.layout, NAME.strides%s",
+                           line->pairs[i].key, known);
+    }
+    return grc_spec_resolve(spec);
+}
+
+gradcl_status grc_spec_from_line(const char *line, grc_spec *spec) {
+    words parts;
+    GRC_TRY(split(line, &parts));
+    *spec = (grc_spec){.op = grc_find_operator(parts.operator_name)};
+    if (!spec->op) {
+        char known[GRC_MESSAGE_BYTES] = "";
+        for (int i = 0; i < grc_operator_count; i++)
+            snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "", grc_operators[i].name);
+        return GRC_INVALID("unknown operator '%.80s'; the operators are %s", parts.operator_name, known);
+    }
+    return grc_about(spec->op->name, read_pairs(&parts, spec));
+}
+
+gradcl_status gradcl_problem_get_tensor(const char *problem, gradcl_role role, gradcl_tensor *tensor) {
+    GRC_REQUIRE(problem);
+    GRC_REQUIRE(tensor);
+    grc_spec spec;
+    GRC_TRY(grc_spec_from_line(problem, &spec));
+    int slot = grc_slot_of(&spec.problem, role);
+    if (slot < 0)
+        return GRC_INVALID("%s has no tensor %s", spec.op->name, gradcl_role_name(role) ? gradcl_role_name(role) : "of that role");
+    *tensor = *grc_tensor(&spec.problem, (grc_slot)slot);
+    return GRADCL_OK;
+}

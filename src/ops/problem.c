@@ -1,0 +1,36 @@
+#include "ops/problem.h"
+
+#include "core/arith.h"
+
+int grc_slot_of(const grc_problem *problem, uint32_t role) {
+    for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (role && problem->operands[slot].role == role)
+            return slot;
+    return -1;
+}
+
+int64_t grc_window_taps(const grc_problem *problem) {
+    int64_t taps = 1;
+    for (int axis = 0; axis < problem->spatial_rank; axis++)
+        taps = grc_saturating_mul(taps, problem->windows[axis].size);
+    return taps;
+}
+
+int64_t grc_problem_bytes(const grc_problem *problem) {
+    int64_t bytes = 0;
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
+        const gradcl_tensor *tensor = grc_tensor(problem, slot);
+        if (grc_has(problem, slot))
+            bytes += grc_min(grc_tensor_elements(tensor), grc_tensor_span(tensor)) * grc_element_bytes(tensor);
+    }
+    return bytes;
+}
+
+double grc_problem_flops(const grc_problem *problem) {
+    static const grc_slot strided[] = {GRC_DST, GRC_SRC, GRC_AUX};
+    if (problem->kind > GRC_CONV_BACKWARD_WEIGHTS)
+        return 0;
+    const gradcl_tensor *weights = grc_tensor(problem, problem->kind == GRC_CONV_BACKWARD_WEIGHTS ? GRC_DST : GRC_WEIGHTS);
+    return 2.0 * (double)grc_tensor_elements(grc_tensor(problem, strided[problem->kind])) * (double)weights->sizes[1] *
+           (double)grc_window_taps(problem);
+}

@@ -1,0 +1,66 @@
+/* A problem: all that solvers and the reference see of an operator. */
+#ifndef GRC_OPS_PROBLEM_H
+#define GRC_OPS_PROBLEM_H
+
+#include "core/plan.h"
+#include "core/tensor.h"
+
+#include <gradcl/gradcl.h>
+
+/* Six convolution operators are three problems. Each relates a dense tensor, which the windows slide over, to a strided
+ * one with an element per window; the weights are strided channels x dense channels per group x window.
+ *
+ *   kind               SRC       AUX       DST
+ *   forward            dense               strided    conv, conv_transpose_grad_input
+ *   backward data      strided             dense      conv_transpose, conv_grad_input
+ *   backward weights   dense     strided   weights    both weight gradients; BIAS is an output */
+typedef enum grc_kind { GRC_CONV_FORWARD, GRC_CONV_BACKWARD_DATA, GRC_CONV_BACKWARD_WEIGHTS, GRC_KINDS } grc_kind;
+
+#define GRC_KIND_BIT(kind) (1U << (kind))
+
+/* Tap j of window o reads the dense tensor at o * stride - pad_begin + j * dilation. */
+typedef struct grc_window {
+    int64_t size, stride, dilation, pad_begin, pad_end;
+} grc_window;
+
+typedef struct grc_problem {
+    grc_kind kind;
+    gradcl_operand operands[GRC_TENSOR_SLOTS]; /* role 0 where unused */
+    bool accumulate;
+
+    int spatial_rank;
+    grc_window windows[GRADCL_MAX_SPATIAL_RANK];
+
+    int64_t groups;
+    gradcl_activation activation;
+    float alpha;
+    bool packed_weights;
+    grc_slot bias_source; /* the input that dbias sums */
+} grc_problem;
+
+static inline bool grc_has(const grc_problem *problem, grc_slot slot) {
+    return problem->operands[slot].role != 0;
+}
+
+static inline bool grc_writes(const grc_problem *problem, grc_slot slot) {
+    return (problem->operands[slot].access & GRADCL_WRITE) != 0;
+}
+
+static inline const gradcl_tensor *grc_tensor(const grc_problem *problem, grc_slot slot) {
+    return &problem->operands[slot].tensor;
+}
+
+static inline int64_t grc_window_reach(const grc_window *window) {
+    return window->dilation * (window->size - 1) + 1;
+}
+
+/* The slot that has a role, or -1. */
+int grc_slot_of(const grc_problem *problem, uint32_t role);
+/* Elements in one window. */
+int64_t grc_window_taps(const grc_problem *problem);
+/* Of all its tensors, gaps left out. */
+int64_t grc_problem_bytes(const grc_problem *problem);
+/* Twice the multiply-adds of a direct convolution, padding included; 0 for other kinds. */
+double grc_problem_flops(const grc_problem *problem);
+
+#endif

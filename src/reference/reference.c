@@ -1,0 +1,52 @@
+#include "reference/reference.h"
+
+#include <math.h>
+
+grc_expected grc_reference(const grc_inputs *inputs, grc_slot output, const int64_t *at) {
+    return grc_reference_conv(inputs, output, at);
+}
+
+double grc_reference_activate(const grc_problem *problem, double value) {
+    switch (problem->activation) {
+    case GRADCL_ACTIVATION_RELU:
+        return value < 0 ? 0 : value;
+    case GRADCL_ACTIVATION_LEAKY_RELU:
+        return value < 0 ? problem->alpha * value : value;
+    case GRADCL_ACTIVATION_SIGMOID:
+        return 1 / (1 + exp(-value));
+    case GRADCL_ACTIVATION_TANH:
+        return tanh(value);
+    default:
+        return value;
+    }
+}
+
+bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes, int64_t *dense) {
+    for (int axis = 2; axis < 2 + problem->spatial_rank; axis++) {
+        const grc_window *window = &problem->windows[axis - 2];
+        dense[axis] = strided[axis] * window->stride - window->pad_begin + tap[axis] * window->dilation;
+        if (dense[axis] < 0 || dense[axis] >= sizes[axis])
+            return false;
+    }
+    return true;
+}
+
+bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes, int64_t *strided) {
+    for (int axis = 2; axis < 2 + problem->spatial_rank; axis++) {
+        const grc_window *window = &problem->windows[axis - 2];
+        int64_t start = dense[axis] + window->pad_begin - tap[axis] * window->dilation;
+        strided[axis] = start / window->stride;
+        if (start < 0 || start % window->stride || strided[axis] >= sizes[axis])
+            return false;
+    }
+    return true;
+}
+
+bool grc_next_tap(const grc_problem *problem, int64_t *tap) {
+    for (int axis = 1 + problem->spatial_rank; axis >= 2; axis--) {
+        if (++tap[axis] < problem->windows[axis - 2].size)
+            return true;
+        tap[axis] = 0;
+    }
+    return false;
+}

@@ -1,0 +1,45 @@
+/* Every operator in plain double precision, one output element at a time: the oracle, never a compute path. */
+#ifndef GRC_REFERENCE_REFERENCE_H
+#define GRC_REFERENCE_REFERENCE_H
+
+#include "core/element.h"
+#include "ops/problem.h"
+
+/* Host memory laid out as the problem's tensors say. */
+typedef struct grc_inputs {
+    const grc_problem *problem;
+    const void *data[GRC_TENSOR_SLOTS];
+} grc_inputs;
+
+typedef struct grc_expected {
+    double value;     /* before any activation or accumulation */
+    double magnitude; /* the sum of its terms' absolute values */
+    int64_t terms;
+} grc_expected;
+
+grc_expected grc_reference(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+double grc_reference_activate(const grc_problem *problem, double value);
+
+/* ---- Per family ---- */
+
+grc_expected grc_reference_conv(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+
+static inline double grc_input(const grc_inputs *inputs, grc_slot slot, const int64_t *at) {
+    const gradcl_tensor *tensor = grc_tensor(inputs->problem, slot);
+    return grc_load_element(tensor->type, inputs->data[slot], grc_tensor_offset(tensor, at));
+}
+
+static inline void grc_add_term(grc_expected *sum, double term) {
+    sum->value += term;
+    sum->magnitude += term < 0 ? -term : term;
+    sum->terms++;
+}
+
+/* Sets the spatial coordinates in `dense` for a tap of the window at `strided`; false if it falls outside `sizes`. */
+bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes, int64_t *dense);
+/* Its inverse: the window whose tap falls on `dense`; false if `sizes` has none. */
+bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes, int64_t *strided);
+/* Steps through a window's taps; like the other coordinates, they start at axis 2. */
+bool grc_next_tap(const grc_problem *problem, int64_t *tap);
+
+#endif

@@ -1,0 +1,92 @@
+#include "runtime/objects.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static gradcl_status new_buffer(gradcl_context *context, grc_memory *owned, gradcl_buffer **buffer) {
+    *buffer = calloc(1, sizeof **buffer);
+    if (!*buffer) {
+        grc_memory_release(owned);
+        return GRC_NO_MEMORY();
+    }
+    atomic_init(&(*buffer)->references, 1);
+    (*buffer)->context = context;
+    (*buffer)->memory = *owned;
+    gradcl_context_retain(context);
+    return GRADCL_OK;
+}
+
+gradcl_status gradcl_buffer_create(gradcl_context *context, uint64_t bytes, gradcl_buffer **buffer) {
+    GRC_REQUIRE_RESULT(buffer);
+    GRC_REQUIRE(context);
+    grc_memory memory;
+    GRC_TRY(grc_memory_create(&context->link, bytes, NULL, &memory));
+    return new_buffer(context, &memory, buffer);
+}
+
+gradcl_status gradcl_buffer_wrap(gradcl_context *context, cl_mem memory, gradcl_buffer **buffer) {
+    GRC_REQUIRE_RESULT(buffer);
+    GRC_REQUIRE(context);
+    GRC_REQUIRE(memory);
+    grc_memory adopted;
+    GRC_TRY(grc_memory_adopt(&context->link, memory, &adopted));
+    return new_buffer(context, &adopted, buffer);
+}
+
+void gradcl_buffer_retain(gradcl_buffer *buffer) {
+    if (buffer)
+        grc_add_reference(&buffer->references);
+}
+
+void gradcl_buffer_release(gradcl_buffer *buffer) {
+    if (!buffer || !grc_drop_reference(&buffer->references))
+        return;
+    grc_memory_release(&buffer->memory);
+    gradcl_context_release(buffer->context);
+    free(buffer);
+}
+
+uint64_t gradcl_buffer_bytes(const gradcl_buffer *buffer) {
+    return buffer ? buffer->memory.bytes : 0;
+}
+
+cl_mem gradcl_buffer_cl(const gradcl_buffer *buffer) {
+    return buffer ? buffer->memory.handle : NULL;
+}
+
+static gradcl_status check_transfer(gradcl_buffer *buffer, gradcl_stream **stream, uint64_t offset, size_t bytes) {
+    if (offset > buffer->memory.bytes || bytes > buffer->memory.bytes - offset)
+        return GRC_INVALID("%zu bytes at offset %" PRIu64 " do not fit in a buffer of %" PRIu64, bytes, offset, buffer->memory.bytes);
+    return grc_stream_resolve(buffer->context, stream);
+}
+
+gradcl_status gradcl_buffer_upload(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, const void *data, size_t bytes) {
+    GRC_REQUIRE(buffer);
+    if (bytes)
+        GRC_REQUIRE(data);
+    GRC_TRY(check_transfer(buffer, &stream, offset, bytes));
+    return grc_memory_write(stream->queue, buffer->memory.handle, offset, data, bytes);
+}
+
+gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, void *data, size_t bytes) {
+    GRC_REQUIRE(buffer);
+    if (bytes)
+        GRC_REQUIRE(data);
+    GRC_TRY(check_transfer(buffer, &stream, offset, bytes));
+    return grc_memory_read(stream->queue, buffer->memory.handle, offset, data, bytes);
+}
+
+gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, size_t bytes, gradcl_access access, void **pointer) {
+    GRC_REQUIRE_RESULT(pointer);
+    GRC_REQUIRE(buffer);
+    if (access < GRADCL_READ || access > GRADCL_READ_WRITE)
+        return GRC_INVALID("access is %d, which is not a gradcl_access", (int)access);
+    GRC_TRY(check_transfer(buffer, &stream, offset, bytes));
+    return grc_memory_map(stream->queue, buffer->memory.handle, offset, bytes, access, pointer);
+}
+
+gradcl_status gradcl_buffer_unmap(gradcl_buffer *buffer, gradcl_stream *stream, void *pointer) {
+    GRC_REQUIRE(buffer);
+    GRC_TRY(grc_stream_resolve(buffer->context, &stream));
+    return grc_memory_unmap(stream->queue, buffer->memory.handle, pointer);
+}

@@ -1,0 +1,142 @@
+/* Checking a run's arguments, then enqueueing it. */
+#include "runtime/objects.h"
+
+#include <inttypes.h>
+
+/* A run's tensors and workspace, by slot. */
+typedef struct bound {
+    const gradcl_buffer *buffers[GRC_SLOTS];
+    grc_place places[GRC_SLOTS];
+    gradcl_weights *weights;
+} bound;
+
+/* The workspace is checked as one more output. */
+static gradcl_operand operand_of(const gradcl_op *op, grc_slot slot) {
+    if (slot != GRC_WORKSPACE)
+        return op->spec.problem.operands[slot];
+    int64_t bytes = op->choice.plan.workspace_bytes;
+    return (gradcl_operand){.access = GRADCL_READ_WRITE, .tensor = {.type = GRADCL_F32, .rank = 1, .sizes = {bytes / 4}, .strides = {1}}};
+}
+
+static const char *name_of(const gradcl_op *op, grc_slot slot) {
+    return slot == GRC_WORKSPACE ? "workspace" : gradcl_role_name(op->spec.problem.operands[slot].role);
+}
+
+gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset) {
+    gradcl_operand operand = operand_of(op, slot);
+    const char *name = name_of(op, slot);
+    uint64_t needed = (uint64_t)grc_tensor_bytes(&operand.tensor), element = (uint64_t)grc_element_bytes(&operand.tensor);
+    if (buffer->context != op->context)
+        return GRC_INVALID("the buffer of %s belongs to another context", name);
+    if (offset % element)
+        return GRC_INVALID("the offset of %s is %" PRIu64 "; it must be a multiple of its element size, %" PRIu64, name, offset, element);
+    if (offset > buffer->memory.bytes || needed > buffer->memory.bytes - offset)
+        return GRC_INVALID("the buffer of %s is too small: it has %" PRIu64 " bytes but needs %" PRIu64 " from offset %" PRIu64, name,
+                           buffer->memory.bytes, needed, offset);
+    if (operand.access & ~(uint32_t)buffer->memory.kernel_access)
+        return GRC_INVALID("the cl_mem of %s is %s-only", name, buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
+    return GRADCL_OK;
+}
+
+static gradcl_status place(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset, bound *run) {
+    GRC_TRY(grc_check_binding(op, slot, buffer, offset));
+    run->buffers[slot] = buffer;
+    run->places[slot] = (grc_place){buffer->memory.handle, offset};
+    return GRADCL_OK;
+}
+
+static bool is_bound(const bound *run, grc_slot slot) {
+    return run->buffers[slot] || (slot == GRC_WEIGHTS && run->weights);
+}
+
+static gradcl_status bind(const gradcl_op *op, const gradcl_binding *binding, bound *run) {
+    const char *name = gradcl_role_name((gradcl_role)binding->role);
+    int found = grc_slot_of(&op->spec.problem, binding->role);
+    if (!name)
+        return GRC_INVALID("a binding has role %u, which is not a gradcl_role", binding->role);
+    if (found < 0)
+        return GRC_INVALID("%s is bound, but this operator has no such tensor", name);
+    grc_slot slot = (grc_slot)found;
+    if (binding->index)
+        return GRC_INVALID("%s is bound with index %u, but this operator has only one", name, binding->index);
+    if (is_bound(run, slot))
+        return GRC_INVALID("%s is bound twice", name);
+    if (slot == GRC_WEIGHTS && op->spec.problem.packed_weights) {
+        if (!binding->weights || binding->buffer || binding->offset)
+            return GRC_INVALID("the operator has packed weights, so bind w with .weights alone (see gradcl_weights_create)");
+        run->weights = binding->weights;
+        return grc_weights_check(binding->weights, op);
+    }
+    if (binding->weights)
+        return GRC_INVALID("%s is bound with .weights, which only w of an operator with packed weights takes", name);
+    return binding->buffer ? place(op, slot, binding->buffer, binding->offset, run) : GRADCL_OK;
+}
+
+static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
+    for (grc_slot a = 0; a <= GRC_WORKSPACE; a++) {
+        for (grc_slot b = 0; b < a && run->buffers[a]; b++) {
+            if (!run->buffers[b] || run->buffers[a]->memory.root != run->buffers[b]->memory.root)
+                continue;
+            gradcl_operand first = operand_of(op, a), second = operand_of(op, b);
+            if ((first.access | second.access) & GRADCL_WRITE &&
+                grc_tensors_overlap(&first.tensor, (int64_t)(run->buffers[a]->memory.root_offset + run->places[a].offset), &second.tensor,
+                                    (int64_t)(run->buffers[b]->memory.root_offset + run->places[b].offset)))
+                return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a), name_of(op, b));
+        }
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status bind_all(const gradcl_op *op, const gradcl_run_args *args, bound *run) {
+    const grc_problem *problem = &op->spec.problem;
+    if (args->binding_count && !args->bindings)
+        return GRC_INVALID("bindings is NULL but binding_count is %u", args->binding_count);
+    for (uint32_t i = 0; i < args->binding_count; i++)
+        GRC_TRY(bind(op, &args->bindings[i], run));
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (grc_has(problem, slot) && !is_bound(run, slot) && grc_tensor_elements(grc_tensor(problem, slot)))
+            return GRC_INVALID("%s is not bound to a buffer", name_of(op, slot));
+    if (args->workspace)
+        GRC_TRY(place(op, GRC_WORKSPACE, args->workspace, args->workspace_offset, run));
+    return check_overlaps(op, run);
+}
+
+static gradcl_status enqueue(const gradcl_op *op, gradcl_stream *stream, bound *run) {
+    const grc_link *link = &op->context->link;
+    const grc_plan *plan = &op->choice.plan;
+    if (!run->buffers[GRC_WORKSPACE]) {
+        if (stream->scratch.bytes < (uint64_t)plan->workspace_bytes) {
+            grc_memory_release(&stream->scratch); /* OpenCL keeps it until the work that uses it is done */
+            GRC_TRY(grc_memory_create(link, (uint64_t)plan->workspace_bytes, NULL, &stream->scratch));
+        }
+        run->places[GRC_WORKSPACE].handle = stream->scratch.handle;
+    }
+    run->places[GRC_PACKED] = run->places[GRC_WORKSPACE];
+    if (run->weights)
+        GRC_TRY(grc_weights_place(run->weights, op, stream->queue, run->places));
+    for (int i = 0; i < plan->launch_count; i++)
+        if (!(run->weights && plan->launches[i].packs_weights))
+            GRC_TRY(grc_launch_enqueue(link, stream->queue, &op->launches[i], run->places));
+    return GRADCL_OK;
+}
+
+static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *given) {
+    gradcl_run_args args;
+    bound run = {0};
+    GRC_TRY(grc_read_struct("gradcl_run_args", given, GRC_SIZE_THROUGH(gradcl_run_args, workspace_offset), &args, sizeof args));
+    if (args.done)
+        *args.done = NULL;
+    GRC_TRY(grc_stream_resolve(op->context, &stream));
+    GRC_TRY(bind_all(op, &args, &run));
+    grc_lock_acquire(&stream->lock);
+    gradcl_status status = enqueue(op, stream, &run);
+    if (status == GRADCL_OK && args.done)
+        status = gradcl_stream_record(stream, args.done);
+    grc_lock_release(&stream->lock);
+    return status;
+}
+
+gradcl_status gradcl_op_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *args) {
+    GRC_REQUIRE(op);
+    return grc_about(op->spec.op->name, check_and_run(op, stream, args));
+}

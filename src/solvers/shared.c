@@ -1,0 +1,115 @@
+#include "solvers/solver.h"
+
+#include <inttypes.h>
+
+int grc_candidate_at_most(const grc_parameter *parameter, int64_t limit) {
+    int best = parameter->candidates[0];
+    for (int i = 1; i < GRC_MAX_CANDIDATES && parameter->candidates[i] && parameter->candidates[i] <= limit; i++)
+        best = parameter->candidates[i];
+    return best;
+}
+
+double grc_guess_generic(const grc_device *device, const grc_problem *problem, grc_config *config) {
+    static const grc_parameter group = GRC_GROUP_SIZE_PARAMETER;
+    (void)problem;
+    config->values[0] = grc_candidate_at_most(&group, grc_min(device->max_group_size, 64));
+    return GRC_LAST_RESORT;
+}
+
+bool grc_needs_wide_indices(const grc_problem *problem) {
+    const int64_t limit = INT32_MAX - (1 << 20); /* the last work-group may run past the end */
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
+        const gradcl_tensor *tensor = grc_tensor(problem, slot);
+        if (grc_tensor_span(tensor) > limit || grc_tensor_elements(tensor) > limit)
+            return true;
+    }
+    for (int axis = 0; axis < problem->spatial_rank; axis++) {
+        const grc_window *window = &problem->windows[axis];
+        int64_t size = grc_max(grc_tensor(problem, GRC_SRC)->sizes[axis + 2], grc_tensor(problem, GRC_DST)->sizes[axis + 2]);
+        if (size + grc_window_reach(window) + window->stride + window->pad_begin + window->pad_end > limit / 2)
+            return true;
+    }
+    return false;
+}
+
+grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot, int group_size) {
+    const gradcl_tensor *tensor = grc_tensor(problem, slot);
+    int64_t order[GRADCL_MAX_RANK] = {0};
+    for (int axis = 0; axis < (int)tensor->rank; axis++) {
+        int place = axis;
+        for (; place > 0 && tensor->strides[order[place - 1]] >= tensor->strides[axis]; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+    grc_launch *launch = grc_plan_add(plan, kernel, grc_tensor_elements(tensor), group_size, grc_needs_wide_indices(problem));
+    grc_size(launch, "rank", tensor->rank);
+    grc_sizes(launch, "dst_order", order, GRADCL_MAX_RANK);
+    grc_sizes(launch, "dst_size", tensor->sizes, GRADCL_MAX_RANK);
+    grc_sizes(launch, "dst_stride", tensor->strides, GRADCL_MAX_RANK);
+    grc_size(launch, "accumulate", problem->accumulate);
+    return launch;
+}
+
+void grc_window_sizes(grc_launch *launch, const grc_problem *problem) {
+    int64_t size[GRADCL_MAX_RANK], stride[GRADCL_MAX_RANK], dilation[GRADCL_MAX_RANK], pad[GRADCL_MAX_RANK];
+    for (int axis = 0; axis < GRADCL_MAX_RANK; axis++) {
+        bool spatial = axis >= 2 && axis < 2 + problem->spatial_rank;
+        grc_window window = spatial ? problem->windows[axis - 2] : (grc_window){1, 1, 1, 0, 0};
+        size[axis] = window.size;
+        stride[axis] = window.stride;
+        dilation[axis] = window.dilation;
+        pad[axis] = window.pad_begin;
+    }
+    grc_sizes(launch, "window", size, GRADCL_MAX_RANK);
+    grc_sizes(launch, "stride", stride, GRADCL_MAX_RANK);
+    grc_sizes(launch, "dilation", dilation, GRADCL_MAX_RANK);
+    grc_sizes(launch, "pad", pad, GRADCL_MAX_RANK);
+}
+
+void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *problem, grc_slot slot) {
+    /* An absent tensor is a NULL pointer. It borrows the output's type so that it does not cost another program. */
+    grc_buffer(launch, name, slot, grc_tensor(problem, grc_has(problem, slot) ? slot : GRC_DST)->type, 0);
+}
+
+int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem) {
+    return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes), grc_problem_bytes(problem));
+}
+
+gradcl_status grc_require_cpu(const grc_device *device) {
+    return device->private_bytes && device->has_int64 ? GRADCL_OK : GRC_UNSUPPORTED("it is shaped for a CPU with a native compiler");
+}
+
+int grc_native_width(const grc_device *device) {
+    static const grc_parameter width = GRC_WIDTH_PARAMETER;
+    return grc_candidate_at_most(&width, device->vector_width);
+}
+
+/* OpenCL does not report registers. Instruction sets with 16-float vectors have 32; assume 16 elsewhere. */
+int grc_accumulator_registers(const grc_device *device) {
+    return device->vector_width >= 16 ? 24 : 12;
+}
+
+int64_t grc_enough_items(const grc_device *device) {
+    return 8 * (int64_t)device->info.compute_units;
+}
+
+bool grc_streams_output(const grc_device *device, const grc_problem *problem) {
+    return !problem->accumulate && grc_problem_bytes(problem) > grc_max(device->cache_bytes / 2, 8 << 20);
+}
+
+grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem, int64_t items, int width) {
+    grc_launch *launch = grc_plan_add(plan, kernel, items, 1, true);
+    grc_define(launch, "VEC", width);
+    grc_define(launch, "ACCUMULATE", problem->accumulate);
+    grc_define(launch, "ACTIVATION", problem->activation);
+    grc_size_float(launch, "alpha", problem->alpha);
+    grc_size(launch, "stream", grc_streams_output(device, problem));
+    return launch;
+}
+
+void grc_define_step(grc_launch *launch, const char *name, int64_t row_stride, int64_t column_stride, int max_step) {
+    if (column_stride <= max_step)
+        grc_text_printf(&launch->defines, "#define %s_STEP %d\n", name, (int)column_stride);
+    else
+        grc_text_printf(&launch->defines, "#define %s_STEP %s\n", name, row_stride == 1 ? "STEP_TRANSPOSED" : "STEP_ANY");
+}

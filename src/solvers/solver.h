@@ -1,0 +1,78 @@
+/* The contract between a kernel strategy and the rest of the library, and what solvers share. */
+#ifndef GRC_SOLVERS_SOLVER_H
+#define GRC_SOLVERS_SOLVER_H
+
+#include "core/arith.h"
+#include "ops/problem.h"
+
+enum { GRC_MAX_PARAMETERS = 8, GRC_MAX_CANDIDATES = 16 };
+
+/* Parameters do not depend on batch or image size, so a tuned configuration carries over to other sizes. */
+typedef struct grc_parameter {
+    const char *name;
+    int candidates[GRC_MAX_CANDIDATES]; /* ascending, ended by 0; no other value is valid */
+} grc_parameter;
+
+typedef struct grc_config {
+    int values[GRC_MAX_PARAMETERS];
+} grc_config;
+
+typedef struct grc_solver {
+    const char *name;
+    int revision;   /* raise it when stored parameters stop meaning what they did */
+    unsigned kinds; /* GRC_KIND_BITs */
+    bool is_generic;
+    grc_parameter parameters[GRC_MAX_PARAMETERS]; /* ended by a NULL name */
+
+    /* These refuse with GRC_UNSUPPORTED and a reason. `applies` may be NULL. Only generic solvers see an empty input. */
+    gradcl_status (*applies)(const grc_device *device, const grc_problem *problem);
+    /* Fills in a configuration and returns its rough cost in cycles of one compute unit. */
+    double (*guess)(const grc_device *device, const grc_problem *problem, grc_config *config);
+    gradcl_status (*plan)(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan);
+
+    /* For a solver that changes the arithmetic: its error bound as a multiple of the usual one. Otherwise 0. */
+    double error_factor;
+} grc_solver;
+
+/* Generated from the list in meson.build; ended by NULL. */
+extern const grc_solver *const grc_solvers[];
+
+/* ---- shared.c ---- */
+
+/* The cost of every generic solver: any other that applies is preferred. */
+#define GRC_LAST_RESORT 1e30
+
+#define GRC_GROUP_SIZE_PARAMETER {"group", {1, 16, 32, 64, 128, 256}}
+#define GRC_WIDTH_PARAMETER {"width", {4, 8, 16}}
+
+/* The largest candidate that is at most `limit`, else the smallest. */
+int grc_candidate_at_most(const grc_parameter *parameter, int64_t limit);
+
+/* For generic solvers, whose one parameter is GRC_GROUP_SIZE_PARAMETER. */
+double grc_guess_generic(const grc_device *device, const grc_problem *problem, grc_config *config);
+/* A launch with one work-item for each element of a tensor, in memory order: see cl/common/generic.cl. */
+grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot, int group_size);
+/* The window's size, stride, dilation and padding for each tensor axis; axes 0 and 1 get a window of one. */
+void grc_window_sizes(grc_launch *launch, const grc_problem *problem);
+
+bool grc_needs_wide_indices(const grc_problem *problem);
+void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *problem, grc_slot slot);
+/* The most workspace that a plan may ask for: the operator's own tensors, or less if the user says so. */
+int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem);
+
+/* CPU solvers need a device with native vectors and room for large private arrays. */
+gradcl_status grc_require_cpu(const grc_device *device);
+int grc_native_width(const grc_device *device);
+/* Vector registers that can hold accumulators, leaving some for operands. */
+int grc_accumulator_registers(const grc_device *device);
+/* Enough work-items to keep every core busy to the end. */
+int64_t grc_enough_items(const grc_device *device);
+/* Whether the output should bypass the cache, which it would only flush. */
+bool grc_streams_output(const grc_device *device, const grc_problem *problem);
+/* A launch of single work-items with `width`-float vectors, which writes GRC_DST through cl/common/store.cl. */
+grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem, int64_t items, int width);
+/* Defines NAME_STEP: how a block of rows and columns lies in a tensor, for cl/common/stage.cl and store.cl. A stride
+ * between columns is compiled in if it is at most `max_step`. */
+void grc_define_step(grc_launch *launch, const char *name, int64_t row_stride, int64_t column_stride, int max_step);
+
+#endif

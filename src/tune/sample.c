@@ -1,0 +1,162 @@
+#include "tune/sample.h"
+
+#include <string.h>
+
+static bool one_in(grc_random *random, int count) {
+    return grc_random_int(random, 1, count) == 1;
+}
+
+static void add_list(grc_text *line, const char *key, const int64_t *values, int count) {
+    grc_text_printf(line, " %s=%s", key, grc_join(values, count, strlen(key) == 1 ? 'x' : ',').text);
+}
+
+typedef struct windows {
+    int rank;
+    int64_t x[GRADCL_MAX_RANK], window[GRADCL_MAX_RANK], stride[GRADCL_MAX_RANK];
+} windows;
+
+static const int64_t channel_counts[] = {1, 2, 3, 5, 8, 16, 17, 21, 32, 40, 70, 130};
+
+static windows add_windows(grc_random *random, grc_text *line) {
+    static const int ranks[] = {1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 6}, strides[] = {1, 1, 1, 2, 2, 2, 3, 4, 8}, dilations[] = {1, 1, 1, 1, 2, 3};
+    static const int largest_size[] = {300, 40, 12, 5, 3, 3}, largest_window[] = {16, 5, 3, 3, 2, 2};
+    windows w = {.rank = GRC_RANDOM_PICK(random, ranks), .x = {grc_random_int(random, 1, one_in(random, 4) ? 9 : 2)}};
+    int64_t dilation[GRADCL_MAX_RANK], begin[GRADCL_MAX_RANK], end[GRADCL_MAX_RANK];
+    bool common = one_in(random, 3); /* the square windows that real networks use */
+    int64_t common_size = grc_random_int(random, 1, 3), common_stride = grc_random_int(random, 1, 2);
+    for (int i = 0; i < w.rank; i++) {
+        w.x[i + 2] = grc_random_int(random, 1, largest_size[w.rank - 1]);
+        w.window[i + 2] = common ? common_size : grc_random_int(random, 1, largest_window[w.rank - 1]);
+        w.stride[i] = common ? common_stride : GRC_RANDOM_PICK(random, strides);
+        dilation[i] = common ? 1 : GRC_RANDOM_PICK(random, dilations);
+        begin[i] = grc_random_int(random, 0, w.window[i + 2] - !one_in(random, 8));
+        end[i] = grc_random_int(random, 0, w.window[i + 2] - !one_in(random, 8));
+    }
+    add_list(line, "stride", w.stride, w.rank);
+    add_list(line, "dilation", dilation, w.rank);
+    add_list(line, "pad_begin", begin, w.rank);
+    add_list(line, "pad_end", end, w.rank);
+    return w;
+}
+
+static void add_conv_keys(grc_random *random, const grc_operator *op, grc_text *line) {
+    static const char *const activations[] = {"none", "none", "none", "relu", "leaky_relu alpha=0.25", "sigmoid", "tanh"};
+    static const int64_t depthwise_counts[] = {4, 7, 16, 19, 48, 300};
+    windows w = add_windows(random, line);
+    bool depthwise = one_in(random, 5), transposed = op->traits & GRC_TRANSPOSED;
+    int64_t groups = depthwise ? GRC_RANDOM_PICK(random, depthwise_counts) : one_in(random, 4) ? grc_random_int(random, 2, 3) : 1;
+    int64_t inputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts), outputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts);
+    w.x[1] = inputs * groups;
+    w.window[0] = (transposed ? inputs : outputs) * groups;
+    w.window[1] = transposed ? outputs : inputs;
+    add_list(line, "x", w.x, w.rank + 2);
+    add_list(line, "w", w.window, w.rank + 2);
+    grc_text_printf(line, " groups=%d bias=%d", (int)groups, one_in(random, 2));
+    grc_text_printf(line, " weights=%s", one_in(random, 2) ? "packed" : "plain");
+    if (transposed) {
+        int64_t extra[GRADCL_MAX_RANK];
+        for (int i = 0; i < w.rank; i++)
+            extra[i] = grc_random_int(random, 0, w.stride[i] - 1);
+        add_list(line, "output_pad", extra, w.rank);
+    }
+    if (op->traits & GRC_FORWARD)
+        grc_text_printf(line, " activation=%s", GRC_RANDOM_PICK(random, activations));
+}
+
+/* A slice of a larger tensor, perhaps with its axes in any order, every other element, or broadcast. */
+static void add_view(grc_random *random, const gradcl_operand *operand, grc_text *line) {
+    const gradcl_tensor *tensor = &operand->tensor;
+    int rank = (int)tensor->rank, order[GRADCL_MAX_RANK] = {0};
+    bool last = tensor->layout == GRADCL_CHANNELS_LAST, shuffled = one_in(random, 4);
+    bool broadcast = operand->access == GRADCL_READ && one_in(random, 4), everywhere = one_in(random, 2);
+    for (int i = 0; i < rank; i++) { /* outermost first */
+        int other = shuffled ? (int)grc_random_int(random, 0, i) : i;
+        order[i] = order[other];
+        order[other] = !last || i == 0 ? i : i == rank - 1 ? 1 : i + 1;
+    }
+    int64_t strides[GRADCL_MAX_RANK], stride = one_in(random, 5) ? 2 : 1;
+    for (int i = rank - 1; i >= 0; i--) {
+        strides[order[i]] = broadcast && (everywhere || one_in(random, 2)) ? 0 : stride;
+        stride *= tensor->sizes[order[i]] + (order[i] == 1 || one_in(random, 4) ? grc_random_int(random, 1, 3) : 0);
+    }
+    grc_text_printf(line, " %s.strides=%s", gradcl_role_name((gradcl_role)operand->role), grc_join(strides, rank, ',').text);
+}
+
+static void add_storage(grc_random *random, const grc_problem *problem, grc_text *line) {
+    static const char *const index_types[] = {"i64", "i32", "u32"};
+    bool unusual = one_in(random, 2);
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS && unusual; slot++) {
+        const gradcl_operand *operand = &problem->operands[slot];
+        const char *name = gradcl_role_name((gradcl_role)operand->role);
+        if (!name)
+            continue;
+        if (one_in(random, 2))
+            add_view(random, operand, line);
+        else if (one_in(random, 3))
+            grc_text_printf(line, " %s.layout=%s", name, one_in(random, 2) ? "first" : "last");
+        if (slot == GRC_INDICES)
+            grc_text_printf(line, " indices.type=%s", GRC_RANDOM_PICK(random, index_types));
+        else if (one_in(random, 5))
+            grc_text_printf(line, " %s.type=%s", name, one_in(random, 2) ? "f32" : "f16");
+    }
+}
+
+static gradcl_status read_sample(const grc_text *line, grc_spec *spec) {
+    GRC_TRY(grc_text_status(line));
+    return grc_spec_from_line(grc_text_string(line), spec);
+}
+
+static gradcl_status try_problem(grc_random *random, const grc_operator *op, grc_spec *spec) {
+    grc_text line = {0};
+    grc_text_printf(&line, "%s type=%s", op->name, one_in(random, 4) ? "f16" : "f32");
+    grc_text_printf(&line, " layout=%s", one_in(random, 2) ? "first" : "last");
+    if (op->traits & GRC_GRADIENT)
+        grc_text_printf(&line, " accumulate=%d", one_in(random, 3));
+    add_conv_keys(random, op, &line);
+    gradcl_status status = read_sample(&line, spec);
+    if (status == GRADCL_OK) {
+        add_storage(random, &spec->problem, &line);
+        status = read_sample(&line, spec);
+    }
+    grc_text_free(&line);
+    return status;
+}
+
+static double terms_of(const grc_problem *problem) {
+    int64_t elements = grc_max(grc_tensor_span(grc_tensor(problem, GRC_SRC)), grc_tensor_span(grc_tensor(problem, GRC_DST)));
+    return grc_problem_flops(problem) / 2 + (double)elements * (double)(grc_window_taps(problem) + 8);
+}
+
+gradcl_status grc_sample_problem(grc_random *random, unsigned kinds, int64_t max_terms, grc_spec *spec) {
+    for (;;) {
+        const grc_operator *op = &grc_operators[grc_random_int(random, 0, grc_operator_count - 1)];
+        if (!(kinds & GRC_KIND_BIT(op->kind)))
+            continue;
+        gradcl_status status = try_problem(random, op, spec);
+        if (status == GRADCL_ERROR_OUT_OF_MEMORY || (status == GRADCL_OK && terms_of(&spec->problem) <= (double)max_terms))
+            return status;
+    }
+}
+
+gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary, int64_t max_terms,
+                                    grc_spec *spec, grc_text *request) {
+    enum { ATTEMPTS = 5000 };
+    gradcl_status status = GRADCL_ERROR_UNSUPPORTED;
+    for (int attempt = 0; attempt < ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {
+        grc_choice choice = {.solver = solver};
+        double cost;
+        GRC_TRY(grc_sample_problem(random, solver->kinds, max_terms, spec));
+        status = grc_solver_guess(device, &spec->problem, solver, &choice.config, &cost);
+        if (status != GRADCL_OK)
+            continue;
+        for (int i = 0; vary && i < grc_parameter_count(solver); i++) {
+            const grc_parameter *parameter = &solver->parameters[i];
+            choice.config.values[i] = parameter->candidates[grc_random_int(random, 0, grc_candidate_count(parameter) - 1)];
+        }
+        status = grc_choice_plan(device, &spec->problem, &choice);
+        grc_plan_free(&choice.plan);
+        if (status == GRADCL_OK)
+            grc_config_print(solver, &choice.config, request);
+    }
+    return status == GRADCL_OK ? grc_text_status(request) : status;
+}

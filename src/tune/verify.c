@@ -1,0 +1,34 @@
+#include "tune/verify.h"
+
+#include "tune/sample.h"
+
+gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver, uint64_t seed, int number, int64_t max_terms, grc_case *made) {
+    grc_random random = {seed * 1000003 + (uint64_t)number};
+    for (const char *c = solver->name; *c; c++)
+        random.state = random.state * 31 + (unsigned char)*c;
+    *made = (grc_case){.seed = grc_random_bits(&random)};
+    GRC_TRY(grc_sample_for_solver(&random, device, solver, number % 2, max_terms, &made->spec, &made->solver));
+    grc_spec_print(&made->spec, &made->problem);
+    return grc_text_status(&made->problem);
+}
+
+void grc_case_free(grc_case *made) {
+    grc_text_free(&made->problem);
+    grc_text_free(&made->solver);
+}
+
+gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed) {
+    gradcl_status status = GRADCL_OK;
+    for (grc_data data = GRC_SMALL_INTEGERS; data <= GRC_SIGNED_REALS && status == GRADCL_OK; data++) {
+        grc_trial trial;
+        grc_entrant entrant = {0};
+        status = grc_trial_create(context, &spec->problem, (grc_trial_options){seed, data, seed % 2, 20000000}, &trial);
+        if (status == GRADCL_OK)
+            status = grc_entrant_create(&trial, spec, solver, &entrant);
+        if (status == GRADCL_OK)
+            status = grc_trial_check(&trial, &entrant);
+        grc_entrant_destroy(&entrant);
+        grc_trial_destroy(&trial);
+    }
+    return status;
+}
