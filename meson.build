@@ -40,3 +40,5 @@ install_subdir('include/gradcl', install_dir: get_option('includedir'))
 import('pkgconfig').generate(library_gradcl, description: 'Neural-network operators and their gradients for OpenCL')
 
 program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)
+
+subdir('bench')

@@ -22,7 +22,7 @@ INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, 
 }
 
 /* Sums one tile over every input channel and over the rows of one phase's window. */
-INLINE void multiply_tile(SIZES, const float *patch, const int *from, __global const packed_t *weights, __global const int *rows,
+APART void multiply_tile(SIZES, const float *patch, const int *from, __global const packed_t *weights, __global const int *rows,
                           int row_count, const float *bias, float *sums, const int *to) {
     int pitch = sz->run_pitch, channel_pitch = sz->channel_floats;
     NO_UNROLL

@@ -56,7 +56,7 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 }
 
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
-INLINE void multiply_slab(SIZES, const tiling *tiles, const float *patch, int channels, __global const packed_t *weights,
+APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int channels, __global const packed_t *weights,
                           int first_tap, int end_tap, const float *bias, float *sums) {
     /* The weights that come next follow these; each tile fetches its share of them. */
     int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;

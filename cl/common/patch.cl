@@ -11,7 +11,7 @@ typedef struct {
 } run;
 
 /* `from` points at the first channel to stage, in sample 0. */
-INLINE void stage_patch(SIZES, const block *b, float *patch, __global const src_t *from, int channels, __global const src_t *end) {
+APART void stage_patch(SIZES, const block *b, float *patch, __global const src_t *from, int channels, __global const src_t *end) {
     idx step = sz->run_step;
     for (int n = 0; n < b->extent[0]; n++) {
         for (int i = 0; i < sz->run_count; i++) {

@@ -13,6 +13,8 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define INLINE static inline __attribute__((always_inline))
+/* For a loop that needs every register: inlined, it shares them with the constants of the code around it. */
+#define APART static __attribute__((noinline))
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,0 +1,114 @@
+"""Time a problem line in PyTorch, with the line's layout in and out."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+Shape = list[int]
+aten: Any = torch.ops.aten
+
+
+@dataclass(frozen=True)
+class Case:
+    """A canonical line, with the shapes that `gradcl explain` inferred. One spatial axis becomes two: 1 x W."""
+
+    op: str
+    keys: dict[str, str]
+    shapes: dict[str, Shape]
+    device: str
+
+    @property
+    def rank(self) -> int:
+        return len(self.shapes["x"]) - 2
+
+    def per_axis(self, key: str, default: int) -> Shape:
+        values = [int(value) for value in self.keys.get(key, str(default)).split(",")]
+        values *= self.rank // len(values)
+        return [default, *values] if self.rank == 1 else values
+
+    def memory_format(self, last: bool) -> torch.memory_format:
+        if not last:
+            return torch.contiguous_format
+        return torch.channels_last_3d if self.rank == 3 else torch.channels_last
+
+    def tensor(self, name: str, last: bool = False) -> torch.Tensor:
+        shape = self.shapes[name]
+        dtype = torch.float16 if self.keys.get("type") == "f16" else torch.float32
+        values = torch.rand(shape, device=self.device).mul(2).sub(1).to(dtype)
+        if len(shape) == 3:
+            values = values.unsqueeze(2)
+        return values.contiguous(memory_format=self.memory_format(last))
+
+
+# Given a function that brings an input into the inner layout, and that layout, returns the operation to time.
+Inward = Callable[[torch.Tensor], torch.Tensor]
+Operation = Callable[[], torch.Tensor]
+
+
+def convolution(case: Case, x: torch.Tensor, dy: torch.Tensor, inward: Inward) -> Operation:
+    w = case.tensor("w")
+    bias = case.tensor("bias") if "bias" in case.shapes else None
+    geometry = (
+        case.per_axis("stride", 1),
+        case.per_axis("pad", 0),
+        case.per_axis("dilation", 1),
+        case.op.startswith("conv_transpose"),
+        case.per_axis("output_pad", 0),
+        int(case.keys.get("groups", 1)),
+    )
+    if "grad" not in case.op:
+        packed = inward(w)
+        return lambda: aten.convolution(inward(x), packed if "weights" in case.keys else w, bias, *geometry)
+    if case.op.endswith("grad_input"):
+        like_x = inward(x)
+        return lambda: aten.convolution_backward(inward(dy), like_x, w, None, *geometry, [True, False, False])[0]
+    wanted = [False, True, bias is not None]
+    return lambda: aten.convolution_backward(inward(dy), inward(x), w, case.shapes.get("bias"), *geometry, wanted)[1]
+
+
+def median_ms(run: Callable[[], object], seconds: float, best: float) -> float:
+    def times(duration: float, at_least: int) -> list[float]:
+        found: list[float] = []
+        start = time.perf_counter()
+        while len(found) < at_least or time.perf_counter() - start < duration:
+            before = time.perf_counter()
+            run()
+            found.append(1e3 * (time.perf_counter() - before))
+        return found
+
+    fastest = min(times(seconds / 4, 2))
+    return fastest if fastest > 1.5 * best else statistics.median(times(seconds, 3))
+
+
+def time_in_layout(case: Case, inner_last: bool, seconds: float, best: float) -> float:
+    last = case.keys.get("layout") == "last"
+    outer = case.memory_format(last and "grad_weight" not in case.op)
+    inner = case.memory_format(inner_last)
+    x, dy = case.tensor("x", last), case.tensor("y", last)
+    operation = convolution(case, x, dy, lambda tensor: tensor.contiguous(memory_format=inner))
+
+    def run() -> None:
+        operation().contiguous(memory_format=outer)
+        if case.device == "cuda":
+            torch.cuda.synchronize()
+
+    return median_ms(run, seconds, best)
+
+
+def time_problem(explained: dict[str, Any], seconds: float, device: str = "cpu") -> float:
+    """The faster of computing in the line's layout, and converting to the other one and back."""
+    op, *pairs = explained["problem"].split()
+    tensors = explained["inputs"] | explained["outputs"]
+    shapes = {name.removeprefix("d"): tensor["shape"] for name, tensor in tensors.items()}
+    case = Case(op, dict(pair.split("=") for pair in pairs), shapes, device)
+    best = float("inf")
+    with torch.no_grad():
+        for inner_last in (True, False):
+            best = min(best, time_in_layout(case, inner_last, seconds, best))
+    return best
