@@ -41,4 +41,8 @@ import('pkgconfig').generate(library_gradcl, description: 'Neural-network operat
 
 program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)
 
-subdir('bench')
+if not meson.is_subproject()
+  subdir('examples')
+  subdir('bench')
+  subdir('tests')
+endif

@@ -15,7 +15,8 @@ static const char source[] =
     "    vec a = from[0], b = from[1], sums[SUMS], total = 0.0f;\n"
     "    _Pragma(\"unroll\") for (int i = 0; i < SUMS; i++) sums[i] = from[i + 2];\n"
     "    for (int step = 0; step < STEPS; step++)\n"
-    "        _Pragma(\"unroll\") for (int i = 0; i < SUMS; i++) sums[i] = FAST_FMA ? fma(sums[i], a, b) : sums[i] * a + b;\n"
+    "        _Pragma(\"unroll\") for (int i = 0; i < SUMS; i++) sums[i] = FAST_FMA ? fma(sums[i], a, b) : sums[i] * a "
+    "+ b;\n"
     "    _Pragma(\"unroll\") for (int i = 0; i < SUMS; i++) total += sums[i];\n"
     "    to[get_global_id(0)] = total;\n"
     "}\n"
@@ -42,7 +43,8 @@ static gradcl_status time_kernel(const rig *r, cl_kernel kernel, size_t items, d
     GRC_TRY(GRC_CL(clSetKernelArg, kernel, 1, sizeof(cl_mem), &r->to->memory.handle));
     for (int i = 0; i < RUNS; i++) {
         double start = grc_seconds();
-        GRC_TRY(GRC_CL(clEnqueueNDRangeKernel, r->context->stream.queue, kernel, 1, NULL, &items, &r->group_size, 0, NULL, NULL));
+        GRC_TRY(GRC_CL(clEnqueueNDRangeKernel, r->context->stream.queue, kernel, 1, NULL, &items, &r->group_size, 0,
+                       NULL, NULL));
         GRC_TRY(gradcl_stream_finish(&r->context->stream));
         times[i] = grc_seconds() - start;
     }
@@ -77,17 +79,20 @@ static gradcl_status measure(rig *r) {
 
     char options[128];
     cl_int code;
-    snprintf(options, sizeof options, "-w -DVEC=%d -DRUN=%d -DSUMS=%d -DSTEPS=%d -DFAST_FMA=%d", width, run, SUMS, STEPS, link->device.has_fast_fma);
+    snprintf(options, sizeof options, "-w -DVEC=%d -DRUN=%d -DSUMS=%d -DSTEPS=%d -DFAST_FMA=%d", width, run, SUMS,
+             STEPS, link->device.has_fast_fma);
     r->program = clCreateProgramWithSource(link->context, 1, (const char *[]){source}, NULL, &code);
     GRC_TRY(grc_cl_check("clCreateProgramWithSource", code));
     GRC_TRY(GRC_CL(clBuildProgram, r->program, 1, &link->id, options, NULL, NULL));
 
-    size_t multiply_items = (size_t)info->compute_units * (cpu ? 256 : 2048), copy_items = COPY_BYTES / sizeof(float) / (size_t)(width * run);
+    size_t multiply_items = (size_t)info->compute_units * (cpu ? 256 : 2048),
+           copy_items = COPY_BYTES / sizeof(float) / (size_t)(width * run);
     double multiply, copy, stream;
     GRC_TRY(time_named(r, "multiply", multiply_items, &multiply));
     GRC_TRY(time_named(r, "copy", copy_items, &copy));
     GRC_TRY(time_named(r, "stream", copy_items, &stream));
-    printf("{\"gflops\": %.1f, \"gbps\": %.1f}\n", 2e-9 * (double)multiply_items * STEPS * SUMS * width / multiply, 2e-9 * COPY_BYTES / fmin(copy, stream));
+    printf("{\"gflops\": %.1f, \"gbps\": %.1f}\n", 2e-9 * (double)multiply_items * STEPS * SUMS * width / multiply,
+           2e-9 * COPY_BYTES / fmin(copy, stream));
     return GRADCL_OK;
 }
 

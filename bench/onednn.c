@@ -44,10 +44,11 @@ static void require(dnnl_status_t status) {
 }
 
 static dnnl_memory_desc_t describe(const gradcl_tensor *tensor, format wanted) {
-    static const dnnl_format_tag_t tags[FORMATS][3] = {[ANY] = {dnnl_format_tag_any, dnnl_format_tag_any, dnnl_format_tag_any},
-                                                       [LAST] = {dnnl_nwc, dnnl_nhwc, dnnl_ndhwc},
-                                                       [BLOCKED_16] = {dnnl_nCw16c, dnnl_nChw16c, dnnl_nCdhw16c},
-                                                       [BLOCKED_8] = {dnnl_nCw8c, dnnl_nChw8c, dnnl_nCdhw8c}};
+    static const dnnl_format_tag_t tags[FORMATS][3] = {
+        [ANY] = {dnnl_format_tag_any, dnnl_format_tag_any, dnnl_format_tag_any},
+        [LAST] = {dnnl_nwc, dnnl_nhwc, dnnl_ndhwc},
+        [BLOCKED_16] = {dnnl_nCw16c, dnnl_nChw16c, dnnl_nCdhw16c},
+        [BLOCKED_8] = {dnnl_nCw8c, dnnl_nChw8c, dnnl_nCdhw8c}};
     dnnl_data_type_t type = tensor->type == GRADCL_F16 ? dnnl_f16 : dnnl_f32;
     dnnl_memory_desc_t desc;
     dnnl_dims_t sizes = {0}, strides = {0};
@@ -56,7 +57,8 @@ static dnnl_memory_desc_t describe(const gradcl_tensor *tensor, format wanted) {
     if (wanted == AS_GIVEN)
         require(dnnl_memory_desc_create_with_strides(&desc, (int)tensor->rank, sizes, type, strides));
     else
-        require(dnnl_memory_desc_create_with_tag(&desc, (int)tensor->rank, sizes, type, tags[wanted][grc_clamp(tensor->rank - 3LL, 0, 2)]));
+        require(dnnl_memory_desc_create_with_tag(&desc, (int)tensor->rank, sizes, type,
+                                                 tags[wanted][grc_clamp(tensor->rank - 3LL, 0, 2)]));
     return desc;
 }
 
@@ -74,7 +76,8 @@ static dnnl_memory_t allocate(attempt *a, const_dnnl_memory_desc_t desc) {
     return a->memories[a->memory_count++] = memory;
 }
 
-static step reorder(const_dnnl_memory_desc_t from_desc, dnnl_memory_t from, const_dnnl_memory_desc_t to_desc, dnnl_memory_t to) {
+static step reorder(const_dnnl_memory_desc_t from_desc, dnnl_memory_t from, const_dnnl_memory_desc_t to_desc,
+                    dnnl_memory_t to) {
     step s = {.arguments = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}, .argument_count = 2};
     dnnl_primitive_desc_t desc;
     require(dnnl_reorder_primitive_desc_create(&desc, from_desc, engine, to_desc, engine, NULL));
@@ -162,27 +165,41 @@ static bool build_convolution(attempt *a) {
     const gradcl_tensor *x = tensor_of(a, GRADCL_X), *y = tensor_of(a, GRADCL_Y), *bias = tensor_of(a, GRADCL_BIAS);
     gradcl_tensor weights = weights_view(tensor_of(a, GRADCL_W), problem->groups, transposed);
     const gradcl_tensor *plain = problem->packed_weights ? NULL : &weights;
-    dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner), w = describe(&weights, ANY), b = bias ? describe(bias, AS_GIVEN) : NULL;
+    dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner), w = describe(&weights, ANY),
+                       b = bias ? describe(bias, AS_GIVEN) : NULL;
     windows win = windows_of(problem);
     for (int i = 0; i < problem->spatial_rank; i++)
         win.end[i] -= a->spec->desc.conv.output_pad[i];
     dnnl_alg_kind_t algorithm = transposed ? dnnl_deconvolution_direct : dnnl_convolution_auto;
     dnnl_primitive_desc_t hint, desc;
-    if ((transposed ? dnnl_deconvolution_forward_primitive_desc_create : dnnl_convolution_forward_primitive_desc_create)(
-            &hint, engine, forward ? dnnl_forward_inference : dnnl_forward_training, algorithm, src, w, b, dst, win.stride, win.gaps, win.begin, win.end, NULL))
+    if ((transposed ? dnnl_deconvolution_forward_primitive_desc_create
+                    : dnnl_convolution_forward_primitive_desc_create)(
+            &hint, engine, forward ? dnnl_forward_inference : dnnl_forward_training, algorithm, src, w, b, dst,
+            win.stride, win.gaps, win.begin, win.end, NULL))
         return false;
     if (forward) {
-        add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, plain}, {DNNL_ARG_DST, y, true}, {DNNL_ARG_BIAS, bias}}, bias ? 4 : 3);
+        add_primitive(
+            a, hint,
+            (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, plain}, {DNNL_ARG_DST, y, true}, {DNNL_ARG_BIAS, bias}},
+            bias ? 4 : 3);
     } else if (problem->kind != GRC_CONV_BACKWARD_WEIGHTS) {
-        if ((transposed ? dnnl_deconvolution_backward_data_primitive_desc_create : dnnl_convolution_backward_data_primitive_desc_create)(
+        if ((transposed ? dnnl_deconvolution_backward_data_primitive_desc_create
+                        : dnnl_convolution_backward_data_primitive_desc_create)(
                 &desc, engine, algorithm, src, w, dst, win.stride, win.gaps, win.begin, win.end, hint, NULL))
             return false;
-        add_primitive(a, desc, (argument[]){{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_WEIGHTS, plain}, {DNNL_ARG_DIFF_SRC, x, true}}, 3);
+        add_primitive(a, desc,
+                      (argument[]){{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_WEIGHTS, plain}, {DNNL_ARG_DIFF_SRC, x, true}}, 3);
     } else {
-        if ((transposed ? dnnl_deconvolution_backward_weights_primitive_desc_create : dnnl_convolution_backward_weights_primitive_desc_create)(
+        if ((transposed ? dnnl_deconvolution_backward_weights_primitive_desc_create
+                        : dnnl_convolution_backward_weights_primitive_desc_create)(
                 &desc, engine, algorithm, src, w, b, dst, win.stride, win.gaps, win.begin, win.end, hint, NULL))
             return false;
-        add_primitive(a, desc, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_DIFF_WEIGHTS, &weights, true}, {DNNL_ARG_DIFF_BIAS, bias, true}}, bias ? 4 : 3);
+        add_primitive(a, desc,
+                      (argument[]){{DNNL_ARG_SRC, x},
+                                   {DNNL_ARG_DIFF_DST, y},
+                                   {DNNL_ARG_DIFF_WEIGHTS, &weights, true},
+                                   {DNNL_ARG_DIFF_BIAS, bias, true}},
+                      bias ? 4 : 3);
     }
     return true;
 }

@@ -56,7 +56,9 @@ def measure_limits(build: Path) -> report.Limits:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--file", type=Path, default=HERE / "suite.txt", help="problem lines, each timed in both layouts")
+    parser.add_argument(
+        "--file", type=Path, default=HERE / "suite.txt", help="problem lines, each timed in both layouts"
+    )
     parser.add_argument("--only", default="", help="a pattern for the lines to keep")
     parser.add_argument("--seconds", type=float, default=0.15, help="for each timing")
     parser.add_argument("--rounds", type=int, default=3, help="timings of each line in each library")

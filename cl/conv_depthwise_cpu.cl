@@ -15,7 +15,8 @@ INLINE vec load_channels(__global const src_t *from) {
     return CHANNEL_STRIDE ? LOAD_VEC(src, from) : (vec)(LOAD(src, from));
 }
 
-INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias, float *sums) {
+INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias,
+                          float *sums) {
     const int phase[WINDOW] = TAP_PHASES, shift[WINDOW] = TAP_SHIFTS;
     idx width = sz->src_size[3];
     vec tile[COLUMNS * PHASES];
@@ -31,7 +32,9 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
             for (int i = 0; i < COLUMNS; i++) {
                 idx at = x + (idx)i * STEP + shift[j];
                 if (!near_edge || (ulong)at < (ulong)width)
-                    tile[i * PHASES + phase[j]] = MAD(weight, load_channels(rows[row].pixels + at * PIXEL_STRIDE + channel * CHANNEL_STRIDE), tile[i * PHASES + phase[j]]);
+                    tile[i * PHASES + phase[j]] =
+                        MAD(weight, load_channels(rows[row].pixels + at * PIXEL_STRIDE + channel * CHANNEL_STRIDE),
+                            tile[i * PHASES + phase[j]]);
             }
         }
     }
@@ -45,13 +48,15 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
     float sums[COLUMNS * PHASES * SET + VEC] ALIGNED, biases[SET] ALIGNED;
     window_row rows[MAX_ROWS];
     block b = locate_block(sz, item);
-    /* Groups are sets of channels here. The last set and each set's last vector step back to end on the last channel. */
+    /* Groups are sets of channels here. The last set and each set's last vector step back to end on the last channel.
+     */
     idx first = MIN(b.group * SET, CHANNELS - SET);
     int repeated = b.group * SET - first, width = output_width(sz, &b);
     stage_bias(sz, biases, SET, bias + bias_offset, first, SET);
 
     for (int position = 0; position < b.extent[0] * b.extent[1] * b.extent[2]; position++) {
-        int y = position % b.extent[2], z = position / b.extent[2] % b.extent[1], n = position / b.extent[2] / b.extent[1];
+        int y = position % b.extent[2], z = position / b.extent[2] % b.extent[1],
+            n = position / b.extent[2] / b.extent[1];
         __global const int *phase_rows = TABLE(int, phase_rows);
         for (int phase_z = 0; phase_z < sz->phases[1]; phase_z++) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, phase_rows++) {
@@ -64,12 +69,14 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
                     idx height = (b.origin[2] + y) * sz->step[2] + TABLE(idx, row_shifts)[2 * row + 1];
                     if (depth < 0 || depth >= sz->src_size[1] || height < 0 || height >= sz->src_size[2])
                         continue;
-                    rows[row_count].pixels = src + src_offset + (b.origin[0] + n) * sz->src_stride[0] + depth * sz->src_stride[1] + height * sz->src_stride[2];
+                    rows[row_count].pixels = src + src_offset + (b.origin[0] + n) * sz->src_stride[0] +
+                                             depth * sz->src_stride[1] + height * sz->src_stride[2];
                     rows[row_count++].weights = packed + packed_offset + (idx)row * WINDOW * PADDED_CHANNELS;
                 }
                 for (int column = 0; column < b.extent[3]; column += COLUMNS) {
                     idx x = (b.origin[3] + column) * STEP;
-                    bool near_edge = x + sz->lowest_shift[2] < 0 || x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
+                    bool near_edge = x + sz->lowest_shift[2] < 0 ||
+                                     x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
                     NO_UNROLL
                     for (int next = 0; next < SET; next += VEC) {
                         int c = MIN(next, SET - VEC);
@@ -78,8 +85,11 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
                         else
                             multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c);
                     }
-                    store_block(sz, dst + dst_offset + output + column * PHASES * sz->dst_stride[3] + (first + repeated) * sz->dst_channel_stride,
-                                sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET, MIN(COLUMNS * PHASES, width - column * PHASES), SET - repeated);
+                    store_block(sz,
+                                dst + dst_offset + output + column * PHASES * sz->dst_stride[3] +
+                                    (first + repeated) * sz->dst_channel_stride,
+                                sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET,
+                                MIN(COLUMNS * PHASES, width - column * PHASES), SET - repeated);
                 }
             }
         }

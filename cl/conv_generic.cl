@@ -13,10 +13,13 @@ KERNEL conv_generic(WORK, INPUT(src), INPUT(weights), INPUT(bias), OUTPUT(dst)) 
     b.src_start = at[0] * sz->src_stride[0];
     b.weight_start = sz->backward ? at[1] % outputs * sz->weight_stride[1] : at[1] * sz->weight_stride[0];
     for (int axis = 2; axis < sz->rank; axis++) {
-        meeting m = sz->backward ? windows_over(sz, axis, at[axis], sz->src_size[axis]) : taps_of_window(sz, axis, at[axis], sz->src_size[axis]);
-        add_axis(&b, m.count, m.position, m.position_step, sz->src_stride[axis], m.tap, m.tap_step, sz->weight_stride[axis]);
+        meeting m = sz->backward ? windows_over(sz, axis, at[axis], sz->src_size[axis])
+                                 : taps_of_window(sz, axis, at[axis], sz->src_size[axis]);
+        add_axis(&b, m.count, m.position, m.position_step, sz->src_stride[axis], m.tap, m.tap_step,
+                 sz->weight_stride[axis]);
     }
-    add_axis(&b, inputs, group * inputs, 1, sz->src_stride[1], sz->backward ? group * inputs : 0, 1, sz->weight_stride[sz->backward ? 0 : 1]);
+    add_axis(&b, inputs, group * inputs, 1, sz->src_stride[1], sz->backward ? group * inputs : 0, 1,
+             sz->weight_stride[sz->backward ? 0 : 1]);
 
     float value = box_dot(&b, src + src_offset, weights + weights_offset, true);
     if (sz->has_bias)

@@ -5,9 +5,15 @@
 #include "common/store.cl"
 
 #define EACH_SUM(m, p, v)                                                                                              \
-    UNROLL for (int m = 0; m < CHANNELS; m++) UNROLL for (int p = 0; p < PHASES; p++) UNROLL for (int v = 0; v < VECTORS; v++)
+    UNROLL                                                                                                             \
+    for (int m = 0; m < CHANNELS; m++)                                                                                 \
+        UNROLL                                                                                                         \
+    for (int p = 0; p < PHASES; p++)                                                                                   \
+        UNROLL                                                                                                         \
+    for (int v = 0; v < VECTORS; v++)
 
-INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, const int *from, int run_floats, __global const packed_t *weights) {
+INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, const int *from, int run_floats,
+                         __global const packed_t *weights) {
     const int phase[WINDOW] = TAP_PHASES, run[WINDOW] = TAP_RUNS, shift[WINDOW] = TAP_SHIFTS;
     UNROLL
     for (int j = 0; j < WINDOW; j++) {
@@ -16,14 +22,15 @@ INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, 
             vec pixels = load_private(row + run[j] * run_floats + from[v] + shift[j]);
             UNROLL
             for (int m = 0; m < CHANNELS; m++)
-                tile[m][v][phase[j]] = MAD((vec)(LOAD(packed, weights + j * CHANNELS + m)), pixels, tile[m][v][phase[j]]);
+                tile[m][v][phase[j]] =
+                    MAD((vec)(LOAD(packed, weights + j * CHANNELS + m)), pixels, tile[m][v][phase[j]]);
         }
     }
 }
 
 /* Sums one tile over every input channel and over the rows of one phase's window. */
-APART void multiply_tile(SIZES, const float *patch, const int *from, __global const packed_t *weights, __global const int *rows,
-                          int row_count, const float *bias, float *sums, const int *to) {
+APART void multiply_tile(SIZES, const float *patch, const int *from, __global const packed_t *weights,
+                         __global const int *rows, int row_count, const float *bias, float *sums, const int *to) {
     int pitch = sz->run_pitch, channel_pitch = sz->channel_floats;
     NO_UNROLL
     for (int first = 0; first < INPUTS; first += SLAB) {
@@ -35,7 +42,8 @@ APART void multiply_tile(SIZES, const float *patch, const int *from, __global co
         for (int row = 0; row < row_count; row++) {
             NO_UNROLL
             for (int c = first; c < MIN(first + SLAB, INPUTS); c++)
-                multiply_row(tile, patch + rows[row] + c * pitch, from, INPUTS * pitch, weights + (row * INPUTS + c) * WINDOW * CHANNELS);
+                multiply_row(tile, patch + rows[row] + c * pitch, from, INPUTS * pitch,
+                             weights + (row * INPUTS + c) * WINDOW * CHANNELS);
         }
         EACH_SUM(m, p, v) {
             float *sum = sums + m * channel_pitch + to[v] + p * VEC;
@@ -76,13 +84,15 @@ KERNEL conv_rows_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) 
         __global const int *rows = TABLE(int, phase_rows);
         for (int phase_z = 0; phase_z < sz->phases[1]; phase_z++) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, rows++) {
-                __global const packed_t *weights = packed + packed_offset + (b.group * sz->panels + set / CHANNELS) * panel_floats +
+                __global const packed_t *weights = packed + packed_offset +
+                                                   (b.group * sz->panels + set / CHANNELS) * panel_floats +
                                                    (idx)rows[0] * INPUTS * WINDOW * CHANNELS;
                 for (int i = 0; i < count; i += VECTORS) {
                     NO_UNROLL
                     for (int m = 0; m < outputs; m += CHANNELS)
-                        multiply_tile(sz, patch, from + i, weights + m / CHANNELS * panel_floats, TABLE(int, row_positions) + rows[0],
-                                      rows[1] - rows[0], biases + m, sums + m * sz->channel_floats, to + i);
+                        multiply_tile(sz, patch, from + i, weights + m / CHANNELS * panel_floats,
+                                      TABLE(int, row_positions) + rows[0], rows[1] - rows[0], biases + m,
+                                      sums + m * sz->channel_floats, to + i);
                 }
 
                 const float *row_sums = sums;
@@ -91,8 +101,9 @@ KERNEL conv_rows_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) 
                         for (int y = 0; y < b.extent[2]; y++, row_sums += ROUND_UP(b.extent[3], VEC) * PHASES) {
                             idx row = output_row(sz, &b, n, z, y, phase_z, phase_y);
                             if (row >= 0)
-                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride, sz->dst_channel_stride,
-                                            sz->dst_stride[3], row_sums, sz->channel_floats, outputs, output_width(sz, &b));
+                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride,
+                                            sz->dst_channel_stride, sz->dst_stride[3], row_sums, sz->channel_floats,
+                                            outputs, output_width(sz, &b));
                         }
                     }
                 }

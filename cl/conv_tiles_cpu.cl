@@ -26,22 +26,28 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
     for (int z = 0; z < b->extent[1]; z++) {
         for (int y = 0; y < b->extent[2]; y++) {
             for (int x = 0; x < b->extent[3]; x++) {
-                idx at[3] = {(b->origin[1] + z) * sz->step[1], (b->origin[2] + y) * sz->step[2], (b->origin[3] + x) * sz->step[3]};
+                idx at[3] = {(b->origin[1] + z) * sz->step[1], (b->origin[2] + y) * sz->step[2],
+                             (b->origin[3] + x) * sz->step[3]};
                 ulong outside = 0;
                 bool inside = true;
                 UNROLL
                 for (int axis = 0; axis < 3; axis++)
-                    inside &= at[axis] + sz->lowest_shift[axis] >= 0 && at[axis] + sz->highest_shift[axis] < sz->src_size[axis + 1];
+                    inside &= at[axis] + sz->lowest_shift[axis] >= 0 &&
+                              at[axis] + sz->highest_shift[axis] < sz->src_size[axis + 1];
                 NO_UNROLL
                 for (int t = 0; SKIP_PADDING && !inside && t < sz->tap_count; t++) {
                     UNROLL
                     for (int axis = 0; axis < 3; axis++)
-                        outside |= (ulong)((ulong)(at[axis] + TABLE(tap, taps)[t].shift[axis]) >= (ulong)sz->src_size[axis + 1]) << t;
+                        outside |= (ulong)((ulong)(at[axis] + TABLE(tap, taps)[t].shift[axis]) >=
+                                           (ulong)sz->src_size[axis + 1])
+                                   << t;
                 }
                 NO_UNROLL
                 for (int n = 0; n < b->extent[0]; n++, count++) {
-                    tiles->from[count] = n * sz->sample_floats + z * sz->patch_step[0] + y * sz->patch_step[1] + x * sz->patch_step[2];
-                    tiles->to[count] = (((n * b->extent[1] + z) * b->extent[2] + y) * b->extent[3] + x) * PHASES * PANEL;
+                    tiles->from[count] =
+                        n * sz->sample_floats + z * sz->patch_step[0] + y * sz->patch_step[1] + x * sz->patch_step[2];
+                    tiles->to[count] =
+                        (((n * b->extent[1] + z) * b->extent[2] + y) * b->extent[3] + x) * PHASES * PANEL;
                     idle = count % ROWS ? idle & outside : outside;
                     tiles->idle_taps[count / ROWS] = idle;
                 }
@@ -57,7 +63,7 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
 APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int channels, __global const packed_t *weights,
-                          int first_tap, int end_tap, const float *bias, float *sums) {
+                         int first_tap, int end_tap, const float *bias, float *sums) {
     /* The weights that come next follow these; each tile fetches its share of them. */
     int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;
     for (int i = 0; i < tiles->count; i++) {
@@ -108,7 +114,8 @@ KERNEL conv_tiles_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst))
         idx first_output = b.group * sz->outputs + panel * PANEL;
         int outputs = MIN(PANEL, sz->outputs - panel * PANEL);
         stage_bias(sz, biases, PANEL, bias + bias_offset, first_output, outputs);
-        __global const packed_t *weights = packed + packed_offset + (b.group * sz->panels + panel) * sz->tap_count * SLABS * SLAB * PANEL;
+        __global const packed_t *weights =
+            packed + packed_offset + (b.group * sz->panels + panel) * sz->tap_count * SLABS * SLAB * PANEL;
         __global const int *taps = TABLE(int, phase_taps);
         for (int phase_z = 0; phase_z < sz->phases[1]; phase_z++) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, taps += PHASES) {
@@ -116,10 +123,12 @@ KERNEL conv_tiles_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst))
                     int channels = INPUTS % SLAB ? MIN(SLAB, INPUTS - slab * SLAB) : SLAB;
                     float *slab_patch = patch + slab * sz->slab_floats;
                     if (!staged)
-                        stage_patch(sz, &b, slab_patch, src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride, channels, src + sz->src_span);
+                        stage_patch(sz, &b, slab_patch, src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride,
+                                    channels, src + sz->src_span);
                     NO_UNROLL
                     for (int phase = 0; phase < PHASES; phase++) {
-                        multiply_slab(sz, &tiles, slab_patch, channels, weights, taps[phase], taps[phase + 1], slab ? 0 : biases, sums + phase * PANEL);
+                        multiply_slab(sz, &tiles, slab_patch, channels, weights, taps[phase], taps[phase + 1],
+                                      slab ? 0 : biases, sums + phase * PANEL);
                         weights += (taps[phase + 1] - taps[phase]) * SLAB * PANEL;
                     }
                 }
@@ -131,8 +140,9 @@ KERNEL conv_tiles_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst))
                         for (int y = 0; y < b.extent[2]; y++, row_sums += b.extent[3] * PHASES * PANEL) {
                             idx row = output_row(sz, &b, n, z, y, phase_z, phase_y);
                             if (row >= 0)
-                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride, sz->dst_stride[3],
-                                            sz->dst_channel_stride, row_sums, PANEL, output_width(sz, &b), outputs);
+                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride,
+                                            sz->dst_stride[3], sz->dst_channel_stride, row_sums, PANEL,
+                                            output_width(sz, &b), outputs);
                         }
                     }
                 }

@@ -19,7 +19,8 @@ KERNEL conv_weights_generic(WORK, INPUT(src), INPUT(weights), OUTPUT(dst)) {
             add_axis(&b, sz->strided_size[axis], 0, 1, sz->strided_stride[axis], 0, 0, 0);
         } else {
             idx count = steps_inside(start, stride, sz->strided_size[axis], sz->dense_size[axis], &first);
-            add_axis(&b, count, first, 1, sz->strided_stride[axis], start + first * stride, stride, sz->dense_stride[axis]);
+            add_axis(&b, count, first, 1, sz->strided_stride[axis], start + first * stride, stride,
+                     sz->dense_stride[axis]);
         }
     }
     write_output(sz, dst + dst_offset + offset, box_dot(&b, src + src_offset, weights + weights_offset, !sz->is_bias));

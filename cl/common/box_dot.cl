@@ -8,7 +8,8 @@ typedef struct {
     bool empty;
 } box;
 
-INLINE void add_axis(box *b, idx count, idx src_first, idx src_step, idx src_stride, idx weight_first, idx weight_step, idx weight_stride) {
+INLINE void add_axis(box *b, idx count, idx src_first, idx src_step, idx src_stride, idx weight_first, idx weight_step,
+                     idx weight_stride) {
     b->empty |= count == 0;
     if (count == 0)
         return;
@@ -32,7 +33,8 @@ INLINE float box_dot(const box *b, __global const src_t *src, __global const wei
             w += index[axis] * b->weight_step[axis];
         }
         for (idx i = 0; i < b->count[inner]; i++)
-            add_term(&sum, LOAD(src, src + (s + i * b->src_step[inner])) * (weighted ? LOAD(weights, weights + (w + i * b->weight_step[inner])) : 1.0f));
+            add_term(&sum, LOAD(src, src + (s + i * b->src_step[inner])) *
+                               (weighted ? LOAD(weights, weights + (w + i * b->weight_step[inner])) : 1.0f));
     } while (next_index(inner, b->count, index));
     return sum_of(&sum);
 }

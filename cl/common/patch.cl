@@ -11,7 +11,8 @@ typedef struct {
 } run;
 
 /* `from` points at the first channel to stage, in sample 0. */
-APART void stage_patch(SIZES, const block *b, float *patch, __global const src_t *from, int channels, __global const src_t *end) {
+APART void stage_patch(SIZES, const block *b, float *patch, __global const src_t *from, int channels,
+                       __global const src_t *end) {
     idx step = sz->run_step;
     for (int n = 0; n < b->extent[0]; n++) {
         for (int i = 0; i < sz->run_count; i++) {
@@ -31,13 +32,15 @@ APART void stage_patch(SIZES, const block *b, float *patch, __global const src_t
             for (int c = 0; c < channels; c++)
                 fill_private(to + c * pitch, first, 0.0f);
             if (first < last)
-                stage_src(to + first, pitch, from + offset, sz->src_channel_stride, step * sz->src_stride[3], channels, last - first, end);
+                stage_src(to + first, pitch, from + offset, sz->src_channel_stride, step * sz->src_stride[3], channels,
+                          last - first, end);
             for (int c = 0; c < channels; c++)
                 fill_private(to + c * pitch + last, length - last, 0.0f);
 #else
             fill_private(to, first * SLAB, 0.0f);
             if (first < last)
-                stage_src(to + first * SLAB, SLAB, from + offset, step * sz->src_stride[3], sz->src_channel_stride, last - first, channels, end);
+                stage_src(to + first * SLAB, SLAB, from + offset, step * sz->src_stride[3], sz->src_channel_stride,
+                          last - first, channels, end);
             fill_private(to + last * SLAB, (length - last) * SLAB, 0.0f);
 #endif
         }

@@ -118,7 +118,8 @@ INLINE void transpose_strip(float *to, const float *from, int pitch, int rows) {
 }
 
 /* to[r * row_stride + c * column_stride] = from[r * pitch + c] */
-APART void store_block(SIZES, __global dst_t *to, idx row_stride, idx column_stride, const float *from, int pitch, int rows, int columns) {
+APART void store_block(SIZES, __global dst_t *to, idx row_stride, idx column_stride, const float *from, int pitch,
+                       int rows, int columns) {
 #if dst_STEP == 1
     if (row_stride == columns && pitch == columns) {
         columns *= rows;

@@ -3,8 +3,12 @@
 
 #define PANEL (VECTORS * VEC)
 
-#define EACH_ROW(r) UNROLL for (int r = 0; r < ROWS; r++)
-#define EACH_VECTOR(v) UNROLL for (int v = 0; v < VECTORS; v++)
+#define EACH_ROW(r)                                                                                                    \
+    UNROLL                                                                                                             \
+    for (int r = 0; r < ROWS; r++)
+#define EACH_VECTOR(v)                                                                                                 \
+    UNROLL                                                                                                             \
+    for (int v = 0; v < VECTORS; v++)
 
 INLINE void clear_tile(vec tile[ROWS][VECTORS]) {
     EACH_ROW(r) {

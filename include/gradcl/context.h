@@ -66,7 +66,8 @@ typedef struct gradcl_context_options {
     uint32_t reserved;
 } gradcl_context_options;
 
-#define GRADCL_CONTEXT_OPTIONS(...) ((gradcl_context_options){.struct_size = sizeof(gradcl_context_options), __VA_ARGS__})
+#define GRADCL_CONTEXT_OPTIONS(...)                                                                                    \
+    ((gradcl_context_options){.struct_size = sizeof(gradcl_context_options), __VA_ARGS__})
 
 /* `options` may be NULL. Strings in it are copied. */
 GRADCL_API gradcl_status gradcl_context_create(const gradcl_context_options *options, gradcl_context **context);

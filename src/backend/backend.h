@@ -92,7 +92,8 @@ void grc_memory_release(grc_memory *memory);
 gradcl_status grc_memory_write(cl_command_queue queue, cl_mem to, uint64_t offset, const void *data, size_t bytes);
 gradcl_status grc_memory_read(cl_command_queue queue, cl_mem from, uint64_t offset, void *data, size_t bytes);
 gradcl_status grc_memory_copy(cl_command_queue queue, cl_mem from, uint64_t offset, cl_mem to, size_t bytes);
-gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t offset, size_t bytes, gradcl_access access, void **pointer);
+gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t offset, size_t bytes, gradcl_access access,
+                             void **pointer);
 gradcl_status grc_memory_unmap(cl_command_queue queue, cl_mem memory, void *pointer);
 
 /* ---- programs.c and launch.c ---- */
@@ -116,7 +117,8 @@ typedef struct grc_ready_launch {
 } grc_ready_launch;
 
 gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, grc_ready_launch *ready);
-gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready, const grc_place places[GRC_SLOTS]);
+gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
+                                 const grc_place places[GRC_SLOTS]);
 /* Launches with no work and waits, because some drivers only finish compiling at the first launch. */
 gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const grc_launch *launch);
 

@@ -2,7 +2,8 @@
 
 #include "core/arith.h"
 
-#define KNOWN(code, status) {#code, code, GRADCL_ERROR_##status}
+#define KNOWN(code, status)                                                                                            \
+    { #code, code, GRADCL_ERROR_##status }
 
 gradcl_status grc_cl_failure(const char *call, cl_int code) {
     static const struct {

@@ -101,7 +101,8 @@ static void read_limits(reader *r, grc_device *device) {
 gradcl_status grc_describe_device(cl_device_id id, grc_found_device *device) {
     reader r = {.id = id};
     grc_device *facts = &device->facts;
-    *device = (grc_found_device){id, {.info.struct_size = sizeof facts->info, .build_options = "-cl-std=CL1.2", .workspace_limit = GRC_HUGE}};
+    *device = (grc_found_device){
+        id, {.info.struct_size = sizeof facts->info, .build_options = "-cl-std=CL1.2", .workspace_limit = GRC_HUGE}};
     read_identity(&r, facts);
     read_limits(&r, facts);
     const char *version = device_text(&r, CL_DEVICE_VERSION);
@@ -116,7 +117,8 @@ gradcl_status grc_describe_device(cl_device_id id, grc_found_device *device) {
 }
 
 static int preference(const gradcl_device_info *info) {
-    static const int by_kind[] = {[GRADCL_DEVICE_GPU] = 0, [GRADCL_DEVICE_ACCELERATOR] = 2, [GRADCL_DEVICE_CPU] = 3, [GRADCL_DEVICE_OTHER] = 4};
+    static const int by_kind[] = {
+        [GRADCL_DEVICE_GPU] = 0, [GRADCL_DEVICE_ACCELERATOR] = 2, [GRADCL_DEVICE_CPU] = 3, [GRADCL_DEVICE_OTHER] = 4};
     return *info->unsupported ? 5 : by_kind[info->kind] + (info->kind == GRADCL_DEVICE_GPU && info->unified_memory);
 }
 
@@ -170,16 +172,19 @@ static int match(const grc_found_device *devices, int count, const char *wanted)
         if (grc_contains_ignoring_case(devices[i].facts.info.name, wanted))
             return i;
     for (int i = 0; i < count; i++)
-        if (grc_contains_ignoring_case(devices[i].facts.info.vendor, wanted) || grc_contains_ignoring_case(devices[i].facts.info.platform, wanted))
+        if (grc_contains_ignoring_case(devices[i].facts.info.vendor, wanted) ||
+            grc_contains_ignoring_case(devices[i].facts.info.platform, wanted))
             return i;
     return -1;
 }
 
-static gradcl_status select_from(const grc_found_device *devices, int count, const char *wanted, grc_found_device *device) {
+static gradcl_status select_from(const grc_found_device *devices, int count, const char *wanted,
+                                 grc_found_device *device) {
     if (count == 0)
-        return GRC_FAIL(GRADCL_ERROR_NO_DEVICE,
-                        "no OpenCL device was found. Install your GPU's OpenCL driver (Debian and Ubuntu: intel-opencl-icd, "
-                        "mesa-opencl-icd or nvidia-opencl-icd), or PoCL to run on the CPU (pocl-opencl-icd)");
+        return GRC_FAIL(
+            GRADCL_ERROR_NO_DEVICE,
+            "no OpenCL device was found. Install your GPU's OpenCL driver (Debian and Ubuntu: intel-opencl-icd, "
+            "mesa-opencl-icd or nvidia-opencl-icd), or PoCL to run on the CPU (pocl-opencl-icd)");
     int index = match(devices, count, wanted);
     if (index >= 0) {
         *device = devices[index];
@@ -187,7 +192,8 @@ static gradcl_status select_from(const grc_found_device *devices, int count, con
     }
     char known[GRC_MESSAGE_BYTES] = "";
     for (int i = 0; i < count; i++)
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%d %s", i ? ", " : "", i, devices[i].facts.info.name);
+        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%d %s", i ? ", " : "", i,
+                 devices[i].facts.info.name);
     return GRC_FAIL(GRADCL_ERROR_NO_DEVICE, "no device matches '%.80s'; the devices are: %s", wanted, known);
 }
 

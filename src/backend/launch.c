@@ -11,7 +11,8 @@ enum { WORK_BEGIN_ARGUMENT, WORK_END_ARGUMENT, SIZES_ARGUMENT, FIRST_BUFFER_ARGU
 
 static gradcl_status set_integer(cl_kernel kernel, cl_uint position, uint64_t value, bool wide) {
     cl_uint narrow = (cl_uint)value;
-    return wide ? GRC_CL(clSetKernelArg, kernel, position, sizeof value, &value) : GRC_CL(clSetKernelArg, kernel, position, sizeof narrow, &narrow);
+    return wide ? GRC_CL(clSetKernelArg, kernel, position, sizeof value, &value)
+                : GRC_CL(clSetKernelArg, kernel, position, sizeof narrow, &narrow);
 }
 
 static gradcl_status set_buffers(const grc_link *link, const grc_ready_launch *ready, const grc_place *places) {
@@ -28,7 +29,8 @@ static gradcl_status set_buffers(const grc_link *link, const grc_ready_launch *r
     return GRADCL_OK;
 }
 
-static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launch *ready, int64_t begin, int64_t end, int64_t items) {
+static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launch *ready, int64_t begin, int64_t end,
+                                   int64_t items) {
     const grc_launch *launch = ready->launch;
     size_t local = (size_t)launch->group_size, global = (size_t)grc_round_up(items, launch->group_size);
     GRC_TRY(set_integer(ready->kernel->handle, WORK_BEGIN_ARGUMENT, (uint64_t)begin, launch->wide_indices));
@@ -36,7 +38,8 @@ static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launc
     return GRC_CL(clEnqueueNDRangeKernel, queue, ready->kernel->handle, 1, NULL, &global, &local, 0, NULL, NULL);
 }
 
-gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready, const grc_place places[GRC_SLOTS]) {
+gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
+                                 const grc_place places[GRC_SLOTS]) {
     int64_t total = ready->launch->work_items;
     grc_lock_acquire(&ready->kernel->lock);
     gradcl_status status = set_buffers(link, ready, places);

@@ -5,11 +5,13 @@
 
 gradcl_status grc_memory_create(const grc_link *link, uint64_t bytes, const void *contents, grc_memory *memory) {
     if (bytes > link->device.info.max_buffer_bytes || bytes > SIZE_MAX)
-        return GRC_FAIL(GRADCL_ERROR_OUT_OF_MEMORY, "a buffer of %" PRIu64 " bytes is too large; the device allows %" PRIu64, bytes,
+        return GRC_FAIL(GRADCL_ERROR_OUT_OF_MEMORY,
+                        "a buffer of %" PRIu64 " bytes is too large; the device allows %" PRIu64, bytes,
                         link->device.info.max_buffer_bytes);
     cl_int code;
-    cl_mem handle = clCreateBuffer(link->context, contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
-                                   bytes ? (size_t)bytes : 1, (void *)contents, &code);
+    cl_mem handle =
+        clCreateBuffer(link->context, contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
+                       bytes ? (size_t)bytes : 1, (void *)contents, &code);
     GRC_TRY(grc_cl_check("clCreateBuffer", code));
     *memory = (grc_memory){.handle = handle, .bytes = bytes, .root = handle, .kernel_access = GRADCL_READ_WRITE};
     return GRADCL_OK;
@@ -32,7 +34,9 @@ gradcl_status grc_memory_adopt(const grc_link *link, cl_mem handle, grc_memory *
     if (type != CL_MEM_OBJECT_BUFFER)
         return GRC_INVALID("the cl_mem is an image; gradcl needs a buffer");
     GRC_TRY(GRC_CL(clRetainMemObject, handle));
-    gradcl_access access = flags & CL_MEM_READ_ONLY ? GRADCL_READ : flags & CL_MEM_WRITE_ONLY ? GRADCL_WRITE : GRADCL_READ_WRITE;
+    gradcl_access access = flags & CL_MEM_READ_ONLY    ? GRADCL_READ
+                           : flags & CL_MEM_WRITE_ONLY ? GRADCL_WRITE
+                                                       : GRADCL_READ_WRITE;
     *memory = (grc_memory){handle, bytes, parent ? parent : handle, offset, access};
     return GRADCL_OK;
 }
@@ -51,15 +55,19 @@ gradcl_status grc_memory_write(cl_command_queue queue, cl_mem to, uint64_t offse
 }
 
 gradcl_status grc_memory_read(cl_command_queue queue, cl_mem from, uint64_t offset, void *data, size_t bytes) {
-    return bytes ? GRC_CL(clEnqueueReadBuffer, queue, from, CL_TRUE, (size_t)offset, bytes, data, 0, NULL, NULL) : grc_queue_finish(queue);
+    return bytes ? GRC_CL(clEnqueueReadBuffer, queue, from, CL_TRUE, (size_t)offset, bytes, data, 0, NULL, NULL)
+                 : grc_queue_finish(queue);
 }
 
 gradcl_status grc_memory_copy(cl_command_queue queue, cl_mem from, uint64_t offset, cl_mem to, size_t bytes) {
     return GRC_CL(clEnqueueCopyBuffer, queue, from, to, (size_t)offset, 0, bytes, 0, NULL, NULL);
 }
 
-gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t offset, size_t bytes, gradcl_access access, void **pointer) {
-    cl_map_flags flags = access == GRADCL_READ ? CL_MAP_READ : access == GRADCL_WRITE ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ | CL_MAP_WRITE;
+gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t offset, size_t bytes, gradcl_access access,
+                             void **pointer) {
+    cl_map_flags flags = access == GRADCL_READ    ? CL_MAP_READ
+                         : access == GRADCL_WRITE ? CL_MAP_WRITE_INVALIDATE_REGION
+                                                  : CL_MAP_READ | CL_MAP_WRITE;
     if (!bytes)
         return grc_queue_finish(queue);
     cl_int code;

@@ -47,7 +47,8 @@ static gradcl_status build(const grc_link *link, grc_kernel *kernel, const grc_l
     kernel->handle = clCreateKernel(kernel->program, launch->kernel, &code);
     GRC_TRY(grc_cl_check("clCreateKernel", code));
     GRC_TRY(grc_kernel_prime(link, kernel, launch));
-    grc_log_print(&link->log, GRADCL_LOG_INFO, "compiled %s in %d ms", launch->kernel, (int)(1e3 * (grc_seconds() - start)));
+    grc_log_print(&link->log, GRADCL_LOG_INFO, "compiled %s in %d ms", launch->kernel,
+                  (int)(1e3 * (grc_seconds() - start)));
     return GRADCL_OK;
 }
 

@@ -6,10 +6,11 @@
 static const char *const kind_names[] = {"other", "cpu", "gpu", "accelerator"};
 
 json_t *cli_device_json(const gradcl_device_info *info) {
-    return json_pack("{ss ss ss ss ss si sI sI sb ss?}", "name", info->name, "kind", kind_names[info->kind], "vendor", info->vendor, "platform",
-                     info->platform, "driver", info->driver, "compute_units", (int)info->compute_units, "memory_bytes",
-                     (json_int_t)info->memory_bytes, "max_buffer_bytes", (json_int_t)info->max_buffer_bytes, "unified_memory",
-                     (int)info->unified_memory, "unsupported", *info->unsupported ? info->unsupported : NULL);
+    return json_pack("{ss ss ss ss ss si sI sI sb ss?}", "name", info->name, "kind", kind_names[info->kind], "vendor",
+                     info->vendor, "platform", info->platform, "driver", info->driver, "compute_units",
+                     (int)info->compute_units, "memory_bytes", (json_int_t)info->memory_bytes, "max_buffer_bytes",
+                     (json_int_t)info->max_buffer_bytes, "unified_memory", (int)info->unified_memory, "unsupported",
+                     *info->unsupported ? info->unsupported : NULL);
 }
 
 static gradcl_status print_devices(const grc_found_device *devices, int count, cl_device_id selected, bool json) {
@@ -23,8 +24,9 @@ static gradcl_status print_devices(const grc_found_device *devices, int count, c
             json_array_append_new(list, entry);
             continue;
         }
-        printf("%c %d  %s\n     %s, %u compute units, %.1f GiB; %s %s\n", devices[i].id == selected ? '*' : ' ', i, info->name,
-               kind_names[info->kind], info->compute_units, (double)info->memory_bytes / (1 << 30), info->platform, info->driver);
+        printf("%c %d  %s\n     %s, %u compute units, %.1f GiB; %s %s\n", devices[i].id == selected ? '*' : ' ', i,
+               info->name, kind_names[info->kind], info->compute_units, (double)info->memory_bytes / (1 << 30),
+               info->platform, info->driver);
         if (*info->unsupported)
             printf("     unsupported: %s\n", info->unsupported);
     }
@@ -37,7 +39,8 @@ gradcl_status cli_devices(const cli_arguments *arguments) {
     gradcl_status status = grc_find_devices(&devices, &count);
     if (status == GRADCL_OK) {
         /* The list is printed even if the selection fails: it is how the user finds a name that works. */
-        gradcl_status selection = grc_select_device(arguments->device ? arguments->device : getenv("GRADCL_DEVICE"), &selected);
+        gradcl_status selection =
+            grc_select_device(arguments->device ? arguments->device : getenv("GRADCL_DEVICE"), &selected);
         status = print_devices(devices, count, selected.id, arguments->json);
         if (status == GRADCL_OK)
             status = selection;

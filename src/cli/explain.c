@@ -16,8 +16,9 @@ static json_t *tensors_json(const grc_problem *problem, bool written) {
         const gradcl_tensor *tensor = grc_tensor(problem, slot);
         if (grc_has(problem, slot) && grc_writes(problem, slot) == written)
             json_object_set_new(tensors, gradcl_role_name(problem->operands[slot].role),
-                                json_pack("{so ss so}", "shape", integers_json(tensor->sizes, tensor->rank), "type", grc_type_names[tensor->type],
-                                          "strides", integers_json(tensor->strides, tensor->rank)));
+                                json_pack("{so ss so}", "shape", integers_json(tensor->sizes, tensor->rank), "type",
+                                          grc_type_names[tensor->type], "strides",
+                                          integers_json(tensor->strides, tensor->rank)));
     }
     return tensors;
 }
@@ -29,24 +30,31 @@ static json_t *others_json(const grc_device *device, const grc_problem *problem,
             continue;
         grc_choice other = {.solver = *solver};
         double cost;
-        bool applies = grc_solver_guess(device, problem, *solver, &other.config, &cost) == GRADCL_OK && grc_choice_plan(device, problem, &other) == GRADCL_OK;
-        json_array_append_new(others, json_pack("{ss ss?}", "solver", (*solver)->name, "refusal", applies ? NULL : gradcl_last_error()));
+        bool applies = grc_solver_guess(device, problem, *solver, &other.config, &cost) == GRADCL_OK &&
+                       grc_choice_plan(device, problem, &other) == GRADCL_OK;
+        json_array_append_new(
+            others, json_pack("{ss ss?}", "solver", (*solver)->name, "refusal", applies ? NULL : gradcl_last_error()));
         grc_plan_free(&other.plan);
     }
     return others;
 }
 
-static json_t *explanation(const grc_device *device, const char *line, const grc_problem *problem, const grc_choice *choice) {
+static json_t *explanation(const grc_device *device, const char *line, const grc_problem *problem,
+                           const grc_choice *choice) {
     json_t *parameters = json_object(), *launches = json_array();
     for (int i = 0; i < grc_parameter_count(choice->solver); i++)
         json_object_set_new(parameters, choice->solver->parameters[i].name, json_integer(choice->config.values[i]));
     for (int i = 0; i < choice->plan.launch_count; i++) {
         const grc_launch *launch = &choice->plan.launches[i];
-        json_array_append_new(launches, json_pack("{ss sI sI}", "kernel", launch->kernel, "work_items", (json_int_t)launch->work_items, "group_size", (json_int_t)launch->group_size));
+        json_array_append_new(launches,
+                              json_pack("{ss sI sI}", "kernel", launch->kernel, "work_items",
+                                        (json_int_t)launch->work_items, "group_size", (json_int_t)launch->group_size));
     }
-    return json_pack("{ss ss so so ss so ss sI so so}", "problem", line, "device", device->info.name, "inputs", tensors_json(problem, false), "outputs",
-                     tensors_json(problem, true), "solver", choice->solver->name, "parameters", parameters, "source", choice->source, "workspace_bytes",
-                     (json_int_t)choice->plan.workspace_bytes, "launches", launches, "other_solvers", others_json(device, problem, choice->solver));
+    return json_pack("{ss ss so so ss so ss sI so so}", "problem", line, "device", device->info.name, "inputs",
+                     tensors_json(problem, false), "outputs", tensors_json(problem, true), "solver",
+                     choice->solver->name, "parameters", parameters, "source", choice->source, "workspace_bytes",
+                     (json_int_t)choice->plan.workspace_bytes, "launches", launches, "other_solvers",
+                     others_json(device, problem, choice->solver));
 }
 
 static const char *text_at(const json_t *object, const char *key) {
@@ -84,7 +92,8 @@ static void print_text(json_t *report) {
     }
     printf(" (%s)\n  workspace  %lld bytes\n", text_at(report, "source"), integer_at(report, "workspace_bytes"));
     json_array_foreach(json_object_get(report, "launches"), i, item) {
-        printf("  launch     %s: %lld work-items in groups of %lld\n", text_at(item, "kernel"), integer_at(item, "work_items"), integer_at(item, "group_size"));
+        printf("  launch     %s: %lld work-items in groups of %lld\n", text_at(item, "kernel"),
+               integer_at(item, "work_items"), integer_at(item, "group_size"));
     }
     json_array_foreach(json_object_get(report, "other_solvers"), i, item) {
         const char *refusal = text_at(item, "refusal");

@@ -46,7 +46,8 @@ static const command commands[] = {
     {"run", "PROBLEM --in NAME=FILE... --out NAME=FILE...", "run an operator on .npy files", "--in --out ", cli_run,
      "Shapes may be left to the files. Files hold logical order (N, C, spatial...) whatever the layout.\n"
      "Example: gradcl run conv_transpose stride=2 --in x=x.npy --in w=w.npy --out y=y.npy\n"},
-    {"explain", "PROBLEM...", "show output shapes, the solver chosen, and why others were not", "--file --json ", cli_explain, ""},
+    {"explain", "PROBLEM...", "show output shapes, the solver chosen, and why others were not", "--file --json ",
+     cli_explain, ""},
     {"bench", "PROBLEM...", "time operators on random data", "--file --seconds --json ", cli_bench,
      "The time is the median of a run and the wait for it, after a warm-up.\n"},
     {"verify", "[PROBLEM...]", "check every solver on this device against a double-precision reference",
@@ -69,21 +70,25 @@ static void print_overview(FILE *out) {
                  "  gradcl bench conv_transpose x=32x128x16x16 w=128x64x4x4 stride=2 pad=1 layout=last\n\nOperators:");
     for (int i = 0; i < grc_operator_count; i++)
         fprintf(out, "%s%s", i % 3 ? " " : "\n  ", grc_operators[i].name);
-    fprintf(out, "\n\n'gradcl COMMAND --help' lists a command's options. Exit status: 0, 2 for bad input, 1 for other failures.\n");
+    fprintf(out, "\n\n'gradcl COMMAND --help' lists a command's options. Exit status: 0, 2 for bad input, 1 for other "
+                 "failures.\n");
 }
 
 static void print_help(const command *c) {
-    printf("Usage: gradcl %s [OPTION...] %s\n\n%c%s.\n%s\n", c->name, c->usage, c->summary[0] - 'a' + 'A', c->summary + 1, c->details);
+    printf("Usage: gradcl %s [OPTION...] %s\n\n%c%s.\n%s\n", c->name, c->usage, c->summary[0] - 'a' + 'A',
+           c->summary + 1, c->details);
     for (int i = 0; i < GRC_COUNT(options); i++)
         if (takes(c, &options[i]))
-            printf("  %s %-*s%s\n", options[i].name, 20 - (int)strlen(options[i].name), options[i].value_name, options[i].help);
+            printf("  %s %-*s%s\n", options[i].name, 20 - (int)strlen(options[i].name), options[i].value_name,
+                   options[i].help);
 }
 
 static gradcl_status set_option(const option *o, const char *value, cli_arguments *arguments) {
     void *field = (char *)arguments + o->offset;
     cli_list *list = field;
     if ((o->type == FLAG) != !value)
-        return value ? GRC_INVALID("%s takes no value", o->name) : GRC_INVALID("%s needs a value: %s", o->name, o->value_name);
+        return value ? GRC_INVALID("%s takes no value", o->name)
+                     : GRC_INVALID("%s needs a value: %s", o->name, o->value_name);
     if (o->type == FLAG)
         *(bool *)field = true;
     else if (o->type == TEXT)
@@ -106,11 +111,14 @@ static gradcl_status read_arguments(int argc, char **argv, cli_arguments *argume
         }
         size_t length = strcspn(word, "=");
         int found = 0;
-        while (found < GRC_COUNT(options) && (strlen(options[found].name) != length || strncmp(options[found].name, word, length) != 0))
+        while (found < GRC_COUNT(options) &&
+               (strlen(options[found].name) != length || strncmp(options[found].name, word, length) != 0))
             found++;
         if (found == GRC_COUNT(options))
             return GRC_INVALID("unknown option '%s'; see gradcl --help", word);
-        const char *value = word[length] ? word + length + 1 : options[found].type != FLAG && i + 1 < argc ? argv[++i] : NULL;
+        const char *value = word[length]                                  ? word + length + 1
+                            : options[found].type != FLAG && i + 1 < argc ? argv[++i]
+                                                                          : NULL;
         GRC_TRY(set_option(&options[found], value, arguments));
         given[found] = true;
     }

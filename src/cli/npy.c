@@ -29,10 +29,15 @@ static gradcl_status read_type(const char *text, npy_header *header) {
     header->big_endian = *text == '>';
     header->kind = text[order];
     bool sized = length > order + 1 && grc_parse_int(text + order + 1, length - order - 1, &bytes);
-    bool integer = (header->kind == 'i' || header->kind == 'u') && (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8);
-    bool real = header->kind == 'f' && (bytes == 2 || bytes == 4 || bytes == 8 || bytes == (int64_t)sizeof(long double));
+    bool integer =
+        (header->kind == 'i' || header->kind == 'u') && (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8);
+    bool real =
+        header->kind == 'f' && (bytes == 2 || bytes == 4 || bytes == 8 || bytes == (int64_t)sizeof(long double));
     if (!sized || !(integer || real || (header->kind == 'b' && bytes == 1)))
-        return GRC_INVALID("it holds %s ('%.*s'), not real numbers", header->kind == 'c' ? "complex numbers" : header->kind == 'O' ? "Python objects" : "another type",
+        return GRC_INVALID("it holds %s ('%.*s'), not real numbers",
+                           header->kind == 'c'   ? "complex numbers"
+                           : header->kind == 'O' ? "Python objects"
+                                                 : "another type",
                            (int)grc_min((int64_t)length, 20), text);
     header->item_bytes = (int)bytes;
     return GRADCL_OK;
@@ -60,7 +65,8 @@ static gradcl_status check_length(FILE *file, const npy_header *header) {
     int64_t have = ftello(file) - start, want = grc_tensor_elements(&header->shape) * header->item_bytes;
     fseeko(file, start, SEEK_SET);
     if (have != want)
-        return GRC_INVALID("it is %s: it has %" PRId64 " bytes of data but its shape needs %" PRId64, have < want ? "cut short" : "too long", have, want);
+        return GRC_INVALID("it is %s: it has %" PRId64 " bytes of data but its shape needs %" PRId64,
+                           have < want ? "cut short" : "too long", have, want);
     return GRADCL_OK;
 }
 
@@ -72,7 +78,9 @@ gradcl_status npy_read_header(FILE *file, npy_header *header) {
     if (ferror(file))
         return GRC_INVALID("it cannot be read as a file");
     if (count < MAGIC_BYTES + 4 || memcmp(start, MAGIC, MAGIC_BYTES) != 0)
-        return GRC_INVALID("%s", count == 0 ? "it is empty" : memcmp(start, "PK", 2) == 0 ? "it is a zip or .npz archive, not a .npy file" : "it is not a .npy file");
+        return GRC_INVALID("%s", count == 0                    ? "it is empty"
+                                 : memcmp(start, "PK", 2) == 0 ? "it is a zip or .npz archive, not a .npy file"
+                                                               : "it is not a .npy file");
     if (start[MAGIC_BYTES] < 1 || start[MAGIC_BYTES] > 3)
         return GRC_INVALID("it has .npy format %d; 1 to 3 are known", start[MAGIC_BYTES]);
     if (start[MAGIC_BYTES] > 1 && fread(start + MAGIC_BYTES + 4, 1, 2, file) != 2)
@@ -83,7 +91,8 @@ gradcl_status npy_read_header(FILE *file, npy_header *header) {
     if (fread(text, 1, length, file) != length)
         return GRC_INVALID("its header is cut short");
     text[length] = '\0';
-    const char *type = value_of(text, "descr"), *order = value_of(text, "fortran_order"), *shape = value_of(text, "shape");
+    const char *type = value_of(text, "descr"), *order = value_of(text, "fortran_order"),
+               *shape = value_of(text, "shape");
     if (!type || !shape || !order || (strncmp(order, "True", 4) != 0 && strncmp(order, "False", 5) != 0))
         return GRC_INVALID("its header is damaged");
     header->fortran_order = *order == 'T';
@@ -103,7 +112,9 @@ static double decode(const npy_header *header, const unsigned char *item) {
     for (int i = 0; i < size; i++)
         value.bytes[i] = item[header->big_endian ? size - 1 - i : i];
     if (header->kind == 'f')
-        return size <= 4 ? grc_load_element(size == 2 ? GRADCL_F16 : GRADCL_F32, &value, 0) : size == 8 ? value.f64 : (double)value.longest;
+        return size <= 4   ? grc_load_element(size == 2 ? GRADCL_F16 : GRADCL_F32, &value, 0)
+               : size == 8 ? value.f64
+                           : (double)value.longest;
     uint64_t sign = UINT64_C(1) << (8 * size - 1);
     if (header->kind == 'i' && value.bits & sign)
         return -(double)((~value.bits & (sign - 1)) + 1);
@@ -149,7 +160,8 @@ gradcl_status npy_read_data(FILE *file, const npy_header *header, const gradcl_t
                 return GRC_INVALID("it holds %g, which does not fit the type %s", value, grc_type_names[tensor->type]);
             char converted[8], *place = (char *)data + grc_tensor_offset(&walk, at) * element;
             grc_store_element(tensor->type, converted, 0, value);
-            if (tensor->layout == GRADCL_STRIDED && repeats_an_element(&walk, at) && memcmp(place, converted, (size_t)element) != 0)
+            if (tensor->layout == GRADCL_STRIDED && repeats_an_element(&walk, at) &&
+                memcmp(place, converted, (size_t)element) != 0)
                 return GRC_INVALID("its values differ along an axis whose stride is 0");
             memcpy(place, converted, (size_t)element);
             grc_next_index((int)walk.rank, walk.sizes, at);
@@ -161,8 +173,8 @@ gradcl_status npy_read_data(FILE *file, const npy_header *header, const gradcl_t
 void npy_write(FILE *file, const gradcl_tensor *tensor, const void *data) {
     static const char *const types[] = {"", "<f4", "<f2", "<i8", "<i4", "<u4"};
     char text[512];
-    int length = snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%s,), }", types[tensor->type],
-                          grc_join(tensor->sizes, (int)tensor->rank, ',').text);
+    int length = snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (%s,), }",
+                          types[tensor->type], grc_join(tensor->sizes, (int)tensor->rank, ',').text);
     int padded = (int)grc_round_up(MAGIC_BYTES + 4 + length + 1, 64) - MAGIC_BYTES - 4;
     fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8, padded - 1, text);
 

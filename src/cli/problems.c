@@ -70,7 +70,9 @@ const char *cli_problems_next(const cli_problems *problems, const char *previous
 }
 
 gradcl_status cli_problems_require(const cli_problems *problems) {
-    return problems->count ? GRADCL_OK : GRC_INVALID("no problem was given; one looks like: conv_transpose x=1x8x16x16 w=8x4x2x2 stride=2");
+    return problems->count
+               ? GRADCL_OK
+               : GRC_INVALID("no problem was given; one looks like: conv_transpose x=1x8x16x16 w=8x4x2x2 stride=2");
 }
 
 void cli_problems_free(cli_problems *problems) {

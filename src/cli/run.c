@@ -28,10 +28,12 @@ static gradcl_status assign_paths(job *j, const cli_list *list, bool input) {
         const char *item = list->items[i];
         size_t length = strcspn(item, "=");
         gradcl_role role = GRADCL_X;
-        while ((int)role < GRC_ROLES && (strlen(gradcl_role_name(role)) != length || strncmp(gradcl_role_name(role), item, length) != 0))
+        while ((int)role < GRC_ROLES &&
+               (strlen(gradcl_role_name(role)) != length || strncmp(gradcl_role_name(role), item, length) != 0))
             role++;
         if ((int)role == GRC_ROLES || !item[length] || !item[length + 1])
-            return GRC_INVALID("%s %s: it must be a tensor's name, '=' and a file, such as %s", option, item, input ? "x=x.npy" : "y=y.npy");
+            return GRC_INVALID("%s %s: it must be a tensor's name, '=' and a file, such as %s", option, item,
+                               input ? "x=x.npy" : "y=y.npy");
         const char **path = input ? &j->roles[role].input_path : &j->roles[role].output_path;
         if (*path)
             return GRC_INVALID("%s names %s twice", option, gradcl_role_name(role));
@@ -77,7 +79,8 @@ static gradcl_status complete_line(job *j, const cli_arguments *arguments) {
         if (forward > GRADCL_W && (t->input || t->output_path))
             grc_text_printf(&j->line, "%s=1 ", key);
         if (forward <= GRADCL_W && t->input) {
-            grc_text_printf(&j->line, "%s=%s ", key, t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()");
+            grc_text_printf(&j->line, "%s=%s ", key,
+                            t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()");
             grc_text_printf(&sources, "; %s is from %s", key, t->input_path);
         }
     }
@@ -102,7 +105,8 @@ static gradcl_status check_files(const job *j) {
         if (!t->input && operand.access & GRADCL_READ)
             return GRC_INVALID("%s reads %s: add --in %s=FILE", op, name, name);
         if (t->input && !grc_same_shape(&t->header.shape, &operand.tensor))
-            return GRC_INVALID("%s has shape %s but %s must be %s", t->input_path, t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()", name,
+            return GRC_INVALID("%s has shape %s but %s must be %s", t->input_path,
+                               t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()", name,
                                grc_tensor_shape(&operand.tensor).text);
     }
     return GRADCL_OK;

@@ -9,7 +9,8 @@ static void log_to_stderr(void *verbose, gradcl_log_level level, const char *mes
 }
 
 gradcl_context_options cli_context_options(const cli_arguments *arguments) {
-    return GRADCL_CONTEXT_OPTIONS(.device = arguments->device, .log = log_to_stderr, .log_user = arguments->verbose ? stderr : NULL);
+    return GRADCL_CONTEXT_OPTIONS(.device = arguments->device, .log = log_to_stderr,
+                                  .log_user = arguments->verbose ? stderr : NULL);
 }
 
 gradcl_status cli_open_context(const cli_arguments *arguments, gradcl_context **context) {
@@ -62,7 +63,8 @@ gradcl_status cli_for_each_problem(const cli_arguments *arguments, cli_action ac
         status = cli_problems_require(&problems);
     if (status == GRADCL_OK)
         status = cli_open_context(arguments, &context);
-    for (const char *line = cli_problems_next(&problems, NULL); line && status == GRADCL_OK; line = cli_problems_next(&problems, line))
+    for (const char *line = cli_problems_next(&problems, NULL); line && status == GRADCL_OK;
+         line = cli_problems_next(&problems, line))
         status = action(context, arguments, line);
     gradcl_context_release(context);
     cli_problems_free(&problems);

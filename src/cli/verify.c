@@ -11,9 +11,11 @@ typedef struct verification {
     int passed, failed;
 } verification;
 
-static gradcl_status report(const verification *v, const char *result, const char *solver, const char *problem, const char *detail) {
+static gradcl_status report(const verification *v, const char *result, const char *solver, const char *problem,
+                            const char *detail) {
     if (v->arguments->json)
-        return cli_print_json(json_pack("{ss ss ss* ss*}", "result", result, "solver", solver, "problem", problem, "detail", detail));
+        return cli_print_json(
+            json_pack("{ss ss ss* ss*}", "result", result, "solver", solver, "problem", problem, "detail", detail));
     if (strcmp(result, "passed") != 0 || v->arguments->verbose)
         printf("%s  --solver %s %s\n        %s\n", result, solver, problem ? problem : "", detail ? detail : "");
     return GRADCL_OK;
@@ -30,7 +32,8 @@ static gradcl_status verify_samples(verification *v, const grc_solver *solver) {
     int passed_before = v->passed;
     for (int number = 0; number < (int)v->cases; number++) {
         grc_case sample;
-        gradcl_status status = grc_case_create(&v->context->link.device, solver, (uint64_t)v->seed, number, v->arguments->quick ? 100000 : 4000000, &sample);
+        gradcl_status status = grc_case_create(&v->context->link.device, solver, (uint64_t)v->seed, number,
+                                               v->arguments->quick ? 100000 : 4000000, &sample);
         if (status == GRADCL_OK)
             status = check(v, &sample.spec, sample.problem.data, sample.solver.data, sample.seed);
         grc_case_free(&sample);
@@ -70,9 +73,11 @@ static gradcl_status verify_all(verification *v, const cli_problems *problems) {
     GRC_TRY(cli_open_context(v->arguments, &v->context));
     const gradcl_device_info *info = &v->context->link.device.info;
     if (v->arguments->json)
-        GRC_TRY(cli_print_json(json_pack("{ss so si}", "version", gradcl_version(), "device", cli_device_json(info), "seed", (int)v->seed)));
+        GRC_TRY(cli_print_json(json_pack("{ss so si}", "version", gradcl_version(), "device", cli_device_json(info),
+                                         "seed", (int)v->seed)));
     else
-        printf("gradcl %s on %s (%s %s), seed %d\n", gradcl_version(), info->name, info->platform, info->driver, (int)v->seed);
+        printf("gradcl %s on %s (%s %s), seed %d\n", gradcl_version(), info->name, info->platform, info->driver,
+               (int)v->seed);
     for (const grc_solver *const *solver = grc_solvers; *solver; solver++)
         if (!only || *solver == only)
             GRC_TRY(problems->count ? verify_problems(v, *solver, problems) : verify_samples(v, *solver));

@@ -11,10 +11,10 @@ typedef struct grc_device {
     char platform_version[256];
     int64_t max_group_size;
     int64_t local_bytes;
-    int64_t cache_bytes;   /* the last level */
-    int64_t private_bytes; /* that one work-group may safely use; 0 where large private arrays are slow */
+    int64_t cache_bytes;     /* the last level */
+    int64_t private_bytes;   /* that one work-group may safely use; 0 where large private arrays are slow */
     int64_t workspace_limit; /* for one operator; the user may lower it */
-    int vector_width;      /* floats in a native vector */
+    int vector_width;        /* floats in a native vector */
     bool has_int64;
     bool has_fast_fma;
     bool has_compiler;

@@ -11,9 +11,9 @@ const char *gradcl_version(void) {
 }
 
 const char *gradcl_status_name(gradcl_status status) {
-    static const char *const names[] = {"success",        "invalid argument", "unsupported",    "no device",
-                                        "out of memory",  "device lost",      "compile failed", "driver failed",
-                                        "file failed",    "cancelled"};
+    static const char *const names[] = {"success",       "invalid argument", "unsupported",    "no device",
+                                        "out of memory", "device lost",      "compile failed", "driver failed",
+                                        "file failed",   "cancelled"};
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }
 
@@ -40,7 +40,8 @@ gradcl_status grc_read_struct(const char *name, const void *given, size_t first_
         return GRC_INVALID("struct_size is %u; set it to sizeof(%s), %zu", given_size, name, size);
     for (size_t i = size; i < given_size; i++)
         if (((const unsigned char *)given)[i])
-            return GRC_UNSUPPORTED("the %s sets a field at byte %zu, which gradcl %s does not know", name, i, GRC_VERSION);
+            return GRC_UNSUPPORTED("the %s sets a field at byte %zu, which gradcl %s does not know", name, i,
+                                   GRC_VERSION);
     memset(copy, 0, size);
     memcpy(copy, given, given_size < size ? given_size : size);
     return GRADCL_OK;

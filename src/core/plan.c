@@ -7,9 +7,11 @@
 
 enum { TABLES_START = GRC_MAX_SIZES * sizeof(int64_t), ALIGNMENT = 64 };
 
-grc_launch *grc_plan_add(grc_plan *plan, const char *kernel, int64_t work_items, int64_t group_size, bool wide_indices) {
+grc_launch *grc_plan_add(grc_plan *plan, const char *kernel, int64_t work_items, int64_t group_size,
+                         bool wide_indices) {
     grc_launch *launch = &plan->launches[plan->launch_count++];
-    *launch = (grc_launch){.kernel = kernel, .work_items = work_items, .group_size = group_size, .wide_indices = wide_indices};
+    *launch = (grc_launch){
+        .kernel = kernel, .work_items = work_items, .group_size = group_size, .wide_indices = wide_indices};
     return launch;
 }
 
@@ -38,7 +40,8 @@ void grc_plan_free(grc_plan *plan) {
 }
 
 void grc_define(grc_launch *launch, const char *name, int64_t value) {
-    grc_text_printf(&launch->defines, value < 0 ? "#define %s (%" PRId64 ")\n" : "#define %s %" PRId64 "\n", name, value);
+    grc_text_printf(&launch->defines, value < 0 ? "#define %s (%" PRId64 ")\n" : "#define %s %" PRId64 "\n", name,
+                    value);
 }
 
 void grc_define_list(grc_launch *launch, const char *name, const int64_t *values, int count) {
@@ -102,10 +105,12 @@ void grc_buffer(grc_launch *launch, const char *name, grc_slot slot, uint32_t ty
 }
 
 void grc_launch_preamble(const grc_launch *launch, const grc_device *device, grc_text *source) {
-    grc_text_printf(source, "#define idx %s\n#define offset_t %s\n#define GROUP_SIZE %" PRId64 "\n#define FAST_FMA %d\n",
+    grc_text_printf(source,
+                    "#define idx %s\n#define offset_t %s\n#define GROUP_SIZE %" PRId64 "\n#define FAST_FMA %d\n",
                     launch->wide_indices ? "long" : "int", device->has_int64 ? "ulong" : "uint", launch->group_size,
                     device->has_fast_fma);
-    grc_text_printf(source, "#define SIZE_FIELDS%s\n%s", grc_text_string(&launch->size_fields), grc_text_string(&launch->defines));
+    grc_text_printf(source, "#define SIZE_FIELDS%s\n%s", grc_text_string(&launch->size_fields),
+                    grc_text_string(&launch->defines));
 }
 
 void grc_launch_constants(const grc_launch *launch, grc_text *bytes) {

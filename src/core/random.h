@@ -25,6 +25,7 @@ static inline double grc_random_unit(grc_random *random) {
     return (double)(grc_random_bits(random) >> 11) * 0x1p-53;
 }
 
-#define GRC_RANDOM_PICK(random, array) (array)[grc_random_int(random, 0, (int64_t)(sizeof(array) / sizeof((array)[0])) - 1)]
+#define GRC_RANDOM_PICK(random, array)                                                                                 \
+    (array)[grc_random_int(random, 0, (int64_t)(sizeof(array) / sizeof((array)[0])) - 1)]
 
 #endif

@@ -9,13 +9,15 @@
 typedef struct grc_lock {
     void *slim_lock;
 } grc_lock;
-#define GRC_LOCK_INIT {0}
+#define GRC_LOCK_INIT                                                                                                  \
+    { 0 }
 #else
 #include <pthread.h>
 typedef struct grc_lock {
     pthread_mutex_t mutex;
 } grc_lock;
-#define GRC_LOCK_INIT {PTHREAD_MUTEX_INITIALIZER}
+#define GRC_LOCK_INIT                                                                                                  \
+    { PTHREAD_MUTEX_INITIALIZER }
 #endif
 
 void grc_lock_init(grc_lock *lock);

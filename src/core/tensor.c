@@ -29,7 +29,8 @@ gradcl_status grc_tensor_check_sizes(const char *name, const gradcl_tensor *tens
     int64_t elements = 1;
     for (uint32_t axis = 0; axis < tensor->rank; axis++) {
         if (tensor->sizes[axis] < (axis ? 1 : 0))
-            return GRC_INVALID("%s is %s; sizes must be at least 1 (the batch may be 0)", name, grc_tensor_shape(tensor).text);
+            return GRC_INVALID("%s is %s; sizes must be at least 1 (the batch may be 0)", name,
+                               grc_tensor_shape(tensor).text);
         elements = grc_saturating_mul(elements, grc_max(tensor->sizes[axis], 1));
     }
     if (elements > MAX_ELEMENTS)

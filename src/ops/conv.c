@@ -34,12 +34,14 @@ static gradcl_status infer_channels(const gradcl_conv_desc *desc, bool transpose
     if (w->sizes[0] == 0)
         return GRC_INVALID("w is %s; it needs at least one channel", grc_tensor_shape(w).text);
     if (w->sizes[0] % desc->groups)
-        return GRC_INVALID("groups is %" PRId64 ", which does not divide w's %" PRId64 " %s channels", desc->groups, w->sizes[0],
-                           transposed ? "input" : "output");
-    int64_t across_groups = grc_saturating_mul(w->sizes[1], desc->groups), inputs = transposed ? w->sizes[0] : across_groups;
+        return GRC_INVALID("groups is %" PRId64 ", which does not divide w's %" PRId64 " %s channels", desc->groups,
+                           w->sizes[0], transposed ? "input" : "output");
+    int64_t across_groups = grc_saturating_mul(w->sizes[1], desc->groups),
+            inputs = transposed ? w->sizes[0] : across_groups;
     if (inputs != x->sizes[1])
-        return GRC_INVALID("w has %" PRId64 " input channels but x has %" PRId64 " (w is %s x window..., groups is %" PRId64 ")", inputs,
-                           x->sizes[1], order, desc->groups);
+        return GRC_INVALID("w has %" PRId64 " input channels but x has %" PRId64
+                           " (w is %s x window..., groups is %" PRId64 ")",
+                           inputs, x->sizes[1], order, desc->groups);
     *channels = transposed ? across_groups : w->sizes[0];
     return GRADCL_OK;
 }
@@ -47,8 +49,9 @@ static gradcl_status infer_channels(const gradcl_conv_desc *desc, bool transpose
 static gradcl_status infer_strided_size(const grc_window *window, int axis, int64_t input, int64_t *output) {
     int64_t padded = input + window->pad_begin + window->pad_end;
     if (padded < grc_window_reach(window))
-        return GRC_INVALID("on spatial axis %d the window of w spans %" PRId64 " but x has only %" PRId64 " with its pad", axis,
-                           grc_window_reach(window), padded);
+        return GRC_INVALID("on spatial axis %d the window of w spans %" PRId64 " but x has only %" PRId64
+                           " with its pad",
+                           axis, grc_window_reach(window), padded);
     *output = (padded - grc_window_reach(window)) / window->stride + 1;
     return GRADCL_OK;
 }
@@ -57,22 +60,26 @@ static gradcl_status infer_dense_size(grc_spec *spec, int axis, int64_t *output)
     gradcl_conv_desc *desc = &spec->desc.conv;
     const grc_window *window = &spec->problem.windows[axis];
     int64_t bound = grc_max(window->stride, window->dilation), *extra = &desc->output_pad[axis];
-    int64_t plain = grc_saturating_mul(window->stride, desc->x.sizes[axis + 2] - 1) + grc_window_reach(window) - window->pad_begin - window->pad_end;
+    int64_t plain = grc_saturating_mul(window->stride, desc->x.sizes[axis + 2] - 1) + grc_window_reach(window) -
+                    window->pad_begin - window->pad_end;
     if (*extra >= bound)
-        return GRC_INVALID("output_pad is %" PRId64 " on spatial axis %d; it must be below the larger of stride and dilation, %" PRId64,
+        return GRC_INVALID("output_pad is %" PRId64
+                           " on spatial axis %d; it must be below the larger of stride and dilation, %" PRId64,
                            *extra, axis, bound);
     *output = plain + *extra;
     if (desc->y.rank == desc->x.rank && *extra == 0) {
         int64_t lowest = plain - (window->stride - 1);
         *output = desc->y.sizes[axis + 2];
         if (*output < lowest || *output >= plain + bound)
-            return GRC_INVALID("y has size %" PRId64 " on spatial axis %d; x, w, stride and pad allow %" PRId64 " to %" PRId64, *output,
-                               axis, lowest, plain + bound - 1);
+            return GRC_INVALID("y has size %" PRId64 " on spatial axis %d; x, w, stride and pad allow %" PRId64
+                               " to %" PRId64,
+                               *output, axis, lowest, plain + bound - 1);
         *extra = grc_max(*output - plain, 0);
         spec->y_is_free |= *output < plain;
     }
     if (*output < 1)
-        return GRC_INVALID("pad removes the whole output on spatial axis %d: its size would be %" PRId64, axis, *output);
+        return GRC_INVALID("pad removes the whole output on spatial axis %d: its size would be %" PRId64, axis,
+                           *output);
     return GRADCL_OK;
 }
 
@@ -84,10 +91,13 @@ static gradcl_status infer_shapes(grc_spec *spec) {
     spec->problem.spatial_rank = (int)desc->x.rank - 2;
     for (int axis = 0; axis < spec->problem.spatial_rank; axis++) {
         grc_window *window = &spec->problem.windows[axis];
-        *window = (grc_window){desc->w.sizes[axis + 2], desc->stride[axis], desc->dilation[axis], desc->pad_begin[axis], desc->pad_end[axis]};
+        *window = (grc_window){desc->w.sizes[axis + 2], desc->stride[axis], desc->dilation[axis], desc->pad_begin[axis],
+                               desc->pad_end[axis]};
         if (window->size > INT32_MAX)
-            return GRC_INVALID("w is too large: its window has size %" PRId64 " on spatial axis %d", window->size, axis);
-        GRC_TRY(transposed ? infer_dense_size(spec, axis, &y[axis + 2]) : infer_strided_size(window, axis, desc->x.sizes[axis + 2], &y[axis + 2]));
+            return GRC_INVALID("w is too large: its window has size %" PRId64 " on spatial axis %d", window->size,
+                               axis);
+        GRC_TRY(transposed ? infer_dense_size(spec, axis, &y[axis + 2])
+                           : infer_strided_size(window, axis, desc->x.sizes[axis + 2], &y[axis + 2]));
     }
     GRC_TRY(grc_spec_set_sizes(spec, GRADCL_Y, desc->x.rank, y));
     desc->has_bias |= desc->bias.rank != 0;
@@ -121,8 +131,14 @@ const grc_family grc_conv_family = {
     .desc_name = "gradcl_conv_desc",
     .first_desc_size = GRC_SIZE_THROUGH(gradcl_conv_desc, accumulate),
     .desc_size = sizeof(gradcl_conv_desc),
-    .tensor_offsets = {[GRADCL_X] = AT(x), [GRADCL_Y] = AT(y), [GRADCL_W] = AT(w), [GRADCL_BIAS] = AT(bias),
-                       [GRADCL_DX] = AT(dx), [GRADCL_DY] = AT(dy), [GRADCL_DW] = AT(dw), [GRADCL_DBIAS] = AT(dbias)},
+    .tensor_offsets = {[GRADCL_X] = AT(x),
+                       [GRADCL_Y] = AT(y),
+                       [GRADCL_W] = AT(w),
+                       [GRADCL_BIAS] = AT(bias),
+                       [GRADCL_DX] = AT(dx),
+                       [GRADCL_DY] = AT(dy),
+                       [GRADCL_DW] = AT(dw),
+                       [GRADCL_DBIAS] = AT(dbias)},
     .fields = fields,
     .field_count = GRC_COUNT(fields),
     .min_rank = 3,

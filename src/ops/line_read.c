@@ -71,7 +71,8 @@ static gradcl_status read_choice(const char *key, const char *text, const char *
     return GRC_INVALID("%s is '%.80s'; it must be one of %s", key, text, known);
 }
 
-static gradcl_status read_integers(const char *key, const char *text, const char *separator, int64_t *values, int *count) {
+static gradcl_status read_integers(const char *key, const char *text, const char *separator, int64_t *values,
+                                   int *count) {
     *count = 0;
     for (const char *item = text;; item++) {
         size_t length = strcspn(item, separator);
@@ -123,7 +124,9 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
     case GRC_FIELD_SPATIAL_LIST:
         return read_list(key, text, field->minimum, value, rank - 2);
     case GRC_FIELD_FLOAT:
-        return grc_parse_float(text, strlen(text), value) ? GRADCL_OK : GRC_INVALID("%s is '%.80s'; it must be a finite number", key, text);
+        return grc_parse_float(text, strlen(text), value)
+                   ? GRADCL_OK
+                   : GRC_INVALID("%s is '%.80s'; it must be a finite number", key, text);
     }
     return GRADCL_OK;
 }
@@ -149,7 +152,8 @@ static bool has_role(const grc_operator *op, gradcl_role role) {
 }
 
 /* `y.layout` speaks for dy in an operator that has no y of its own. */
-static const char *take_attribute(words *line, const grc_operator *op, gradcl_role role, const char *attribute, char key[32]) {
+static const char *take_attribute(words *line, const grc_operator *op, gradcl_role role, const char *attribute,
+                                  char key[32]) {
     snprintf(key, 32, "%s.%s", gradcl_role_name(role), attribute);
     const char *text = take(line, key);
     if (text || has_role(op, grc_forward_role(role)))
@@ -176,7 +180,8 @@ static gradcl_status read_storage(words *line, grc_spec *spec, gradcl_role role,
     if (own_layout)
         return GRC_INVALID("%s and a layout are both given for %s; give one", key, gradcl_role_name(role));
     tensor->layout = GRADCL_STRIDED;
-    return read_list(key, text, 0, tensor->strides, forward == GRADCL_BIAS ? 1 : (int)grc_spec_tensor(spec, GRADCL_X)->rank);
+    return read_list(key, text, 0, tensor->strides,
+                     forward == GRADCL_BIAS ? 1 : (int)grc_spec_tensor(spec, GRADCL_X)->rank);
 }
 
 static gradcl_status read_pairs(words *line, grc_spec *spec) {
@@ -204,8 +209,9 @@ static gradcl_status read_pairs(words *line, grc_spec *spec) {
         for (int f = 0; f < family->field_count; f++)
             if (!(family->fields[f].needs & ~spec->op->traits))
                 snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", family->fields[f].key);
-        return GRC_INVALID("unknown key '%.80s'; besides shapes it takes type, layout, NAME.type, NAME.layout, NAME.strides%s",
-                           line->pairs[i].key, known);
+        return GRC_INVALID(
+            "unknown key '%.80s'; besides shapes it takes type, layout, NAME.type, NAME.layout, NAME.strides%s",
+            line->pairs[i].key, known);
     }
     return grc_spec_resolve(spec);
 }
@@ -230,7 +236,8 @@ gradcl_status gradcl_problem_get_tensor(const char *problem, gradcl_role role, g
     GRC_TRY(grc_spec_from_line(problem, &spec));
     int slot = grc_slot_of(&spec.problem, role);
     if (slot < 0)
-        return GRC_INVALID("%s has no tensor %s", spec.op->name, gradcl_role_name(role) ? gradcl_role_name(role) : "of that role");
+        return GRC_INVALID("%s has no tensor %s", spec.op->name,
+                           gradcl_role_name(role) ? gradcl_role_name(role) : "of that role");
     *tensor = *grc_tensor(&spec.problem, (grc_slot)slot);
     return GRADCL_OK;
 }

@@ -30,7 +30,8 @@ double grc_problem_flops(const grc_problem *problem) {
     static const grc_slot strided[] = {GRC_DST, GRC_SRC, GRC_AUX};
     if (problem->kind > GRC_CONV_BACKWARD_WEIGHTS)
         return 0;
-    const gradcl_tensor *weights = grc_tensor(problem, problem->kind == GRC_CONV_BACKWARD_WEIGHTS ? GRC_DST : GRC_WEIGHTS);
+    const gradcl_tensor *weights =
+        grc_tensor(problem, problem->kind == GRC_CONV_BACKWARD_WEIGHTS ? GRC_DST : GRC_WEIGHTS);
     return 2.0 * (double)grc_tensor_elements(grc_tensor(problem, strided[problem->kind])) * (double)weights->sizes[1] *
            (double)grc_window_taps(problem);
 }

@@ -18,7 +18,8 @@ gradcl_status grc_spec_set_sizes(grc_spec *spec, gradcl_role role, uint32_t rank
     gradcl_tensor *tensor = grc_spec_tensor(spec, role), wanted = {.rank = rank};
     memcpy(wanted.sizes, sizes, rank * sizeof *sizes);
     if (tensor->rank && !grc_same_shape(tensor, &wanted))
-        return GRC_INVALID("%s is %s but must be %s", gradcl_role_name(role), grc_tensor_shape(tensor).text, grc_tensor_shape(&wanted).text);
+        return GRC_INVALID("%s is %s but must be %s", gradcl_role_name(role), grc_tensor_shape(tensor).text,
+                           grc_tensor_shape(&wanted).text);
     tensor->rank = rank;
     memcpy(tensor->sizes, wanted.sizes, sizeof wanted.sizes);
     return grc_tensor_check_sizes(gradcl_role_name(role), tensor);
@@ -87,16 +88,18 @@ static gradcl_status check_integers(const grc_field *field, int64_t *values, int
         if (all_zero)
             values[i] = field->minimum;
         if (values[i] < field->minimum || values[i] > INT32_MAX)
-            return GRC_INVALID("%s is %s; it must be from %" PRId64 " to %d", field->key, grc_join(values, count, ',').text,
-                               field->minimum, INT32_MAX);
+            return GRC_INVALID("%s is %s; it must be from %" PRId64 " to %d", field->key,
+                               grc_join(values, count, ',').text, field->minimum, INT32_MAX);
     }
     return GRADCL_OK;
 }
 
 static bool is_zero(const grc_field *field, const void *value) {
     static const int64_t zeros[GRADCL_MAX_SPATIAL_RANK];
-    static const size_t bytes[] = {[GRC_FIELD_CHOICE] = sizeof(uint32_t), [GRC_FIELD_COUNT] = sizeof(int64_t),
-                                   [GRC_FIELD_SPATIAL_LIST] = sizeof zeros, [GRC_FIELD_FLOAT] = sizeof(float)};
+    static const size_t bytes[] = {[GRC_FIELD_CHOICE] = sizeof(uint32_t),
+                                   [GRC_FIELD_COUNT] = sizeof(int64_t),
+                                   [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
+                                   [GRC_FIELD_FLOAT] = sizeof(float)};
     return memcmp(value, zeros, bytes[field->type]) == 0;
 }
 
@@ -125,7 +128,8 @@ static gradcl_status gather_sizes(grc_spec *spec) {
             continue;
         GRC_TRY(grc_tensor_check_sizes(gradcl_role_name(role), tensor));
         if (role != grc_forward_role(role))
-            GRC_TRY(grc_about(gradcl_role_name(role), grc_spec_set_sizes(spec, grc_forward_role(role), tensor->rank, tensor->sizes)));
+            GRC_TRY(grc_about(gradcl_role_name(role),
+                              grc_spec_set_sizes(spec, grc_forward_role(role), tensor->rank, tensor->sizes)));
     }
     return GRADCL_OK;
 }
@@ -137,7 +141,8 @@ gradcl_status grc_spec_resolve(grc_spec *spec) {
     if (!x->rank)
         return GRC_INVALID("the shape of x is missing");
     if (x->rank < family->min_rank)
-        return GRC_INVALID("x is %s; it needs at least %u axes (batch, channels, spatial...)", grc_tensor_shape(x).text, family->min_rank);
+        return GRC_INVALID("x is %s; it needs at least %u axes (batch, channels, spatial...)", grc_tensor_shape(x).text,
+                           family->min_rank);
     for (int i = 0; i < family->field_count; i++)
         GRC_TRY(check_field(spec, &family->fields[i], (int)x->rank));
     spec->problem.kind = spec->op->kind;
@@ -147,7 +152,8 @@ gradcl_status grc_spec_resolve(grc_spec *spec) {
 gradcl_status grc_spec_from_desc(const char *operator_name, const void *desc, grc_spec *spec) {
     *spec = (grc_spec){.op = grc_find_operator(operator_name)};
     const grc_family *family = spec->op->family;
-    gradcl_status status = grc_read_struct(family->desc_name, desc, family->first_desc_size, &spec->desc, family->desc_size);
+    gradcl_status status =
+        grc_read_struct(family->desc_name, desc, family->first_desc_size, &spec->desc, family->desc_size);
     return grc_about(operator_name, status == GRADCL_OK ? grc_spec_resolve(spec) : status);
 }
 

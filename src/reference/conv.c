@@ -5,7 +5,8 @@ static grc_expected convolve(const grc_inputs *inputs, const int64_t *at) {
     const grc_problem *problem = inputs->problem;
     const gradcl_tensor *src = grc_tensor(problem, GRC_SRC);
     bool forward = problem->kind == GRC_CONV_FORWARD;
-    int64_t channels = src->sizes[1] / problem->groups, outputs = grc_tensor(problem, GRC_DST)->sizes[1] / problem->groups;
+    int64_t channels = src->sizes[1] / problem->groups,
+            outputs = grc_tensor(problem, GRC_DST)->sizes[1] / problem->groups;
     int64_t from[GRADCL_MAX_RANK] = {at[0]}, weight[GRADCL_MAX_RANK] = {0};
     grc_expected sum = {0};
     do {
@@ -48,5 +49,6 @@ static grc_expected sum_channel(const grc_inputs *inputs, grc_slot slot, const i
 grc_expected grc_reference_conv(const grc_inputs *inputs, grc_slot output, const int64_t *at) {
     if (inputs->problem->kind != GRC_CONV_BACKWARD_WEIGHTS)
         return convolve(inputs, at);
-    return output == GRC_BIAS ? sum_channel(inputs, inputs->problem->bias_source, at, false) : sum_channel(inputs, GRC_AUX, at, true);
+    return output == GRC_BIAS ? sum_channel(inputs, inputs->problem->bias_source, at, false)
+                              : sum_channel(inputs, GRC_AUX, at, true);
 }

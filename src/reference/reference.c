@@ -21,7 +21,8 @@ double grc_reference_activate(const grc_problem *problem, double value) {
     }
 }
 
-bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes, int64_t *dense) {
+bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes,
+                      int64_t *dense) {
     for (int axis = 2; axis < 2 + problem->spatial_rank; axis++) {
         const grc_window *window = &problem->windows[axis - 2];
         dense[axis] = strided[axis] * window->stride - window->pad_begin + tap[axis] * window->dilation;
@@ -31,7 +32,8 @@ bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const 
     return true;
 }
 
-bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes, int64_t *strided) {
+bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes,
+                    int64_t *strided) {
     for (int axis = 2; axis < 2 + problem->spatial_rank; axis++) {
         const grc_window *window = &problem->windows[axis - 2];
         int64_t start = dense[axis] + window->pad_begin - tap[axis] * window->dilation;

@@ -36,9 +36,11 @@ static inline void grc_add_term(grc_expected *sum, double term) {
 }
 
 /* Sets the spatial coordinates in `dense` for a tap of the window at `strided`; false if it falls outside `sizes`. */
-bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes, int64_t *dense);
+bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes,
+                      int64_t *dense);
 /* Its inverse: the window whose tap falls on `dense`; false if `sizes` has none. */
-bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes, int64_t *strided);
+bool grc_tap_window(const grc_problem *problem, const int64_t *dense, const int64_t *tap, const int64_t *sizes,
+                    int64_t *strided);
 /* Steps through a window's taps; like the other coordinates, they start at axis 2. */
 bool grc_next_tap(const grc_problem *problem, int64_t *tap);
 

@@ -56,11 +56,13 @@ cl_mem gradcl_buffer_cl(const gradcl_buffer *buffer) {
 
 static gradcl_status check_transfer(gradcl_buffer *buffer, gradcl_stream **stream, uint64_t offset, size_t bytes) {
     if (offset > buffer->memory.bytes || bytes > buffer->memory.bytes - offset)
-        return GRC_INVALID("%zu bytes at offset %" PRIu64 " do not fit in a buffer of %" PRIu64, bytes, offset, buffer->memory.bytes);
+        return GRC_INVALID("%zu bytes at offset %" PRIu64 " do not fit in a buffer of %" PRIu64, bytes, offset,
+                           buffer->memory.bytes);
     return grc_stream_resolve(buffer->context, stream);
 }
 
-gradcl_status gradcl_buffer_upload(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, const void *data, size_t bytes) {
+gradcl_status gradcl_buffer_upload(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, const void *data,
+                                   size_t bytes) {
     GRC_REQUIRE(buffer);
     if (bytes)
         GRC_REQUIRE(data);
@@ -68,7 +70,8 @@ gradcl_status gradcl_buffer_upload(gradcl_buffer *buffer, gradcl_stream *stream,
     return grc_memory_write(stream->queue, buffer->memory.handle, offset, data, bytes);
 }
 
-gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, void *data, size_t bytes) {
+gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, void *data,
+                                     size_t bytes) {
     GRC_REQUIRE(buffer);
     if (bytes)
         GRC_REQUIRE(data);
@@ -76,7 +79,8 @@ gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_stream *strea
     return grc_memory_read(stream->queue, buffer->memory.handle, offset, data, bytes);
 }
 
-gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, size_t bytes, gradcl_access access, void **pointer) {
+gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, size_t bytes,
+                                gradcl_access access, void **pointer) {
     GRC_REQUIRE_RESULT(pointer);
     GRC_REQUIRE(buffer);
     if (access < GRADCL_READ || access > GRADCL_READ_WRITE)

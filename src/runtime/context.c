@@ -39,7 +39,8 @@ gradcl_status gradcl_device_get_info(uint32_t index, gradcl_device_info *info) {
 static gradcl_status read_options(const gradcl_context_options *given, gradcl_context_options *options) {
     *options = (gradcl_context_options){0};
     if (given)
-        GRC_TRY(grc_read_struct("gradcl_context_options", given, GRC_SIZE_THROUGH(gradcl_context_options, reserved), options, sizeof *options));
+        GRC_TRY(grc_read_struct("gradcl_context_options", given, GRC_SIZE_THROUGH(gradcl_context_options, reserved),
+                                options, sizeof *options));
     if (options->effort > GRADCL_EFFORT_GENERIC)
         return GRC_INVALID("effort is %u, which is not a gradcl_effort", options->effort);
     if (options->reserved)
@@ -52,7 +53,8 @@ static const char *setting(const gradcl_context_options *options, const char *gi
     return value && *value ? value : NULL;
 }
 
-static gradcl_status open_device(gradcl_context *context, const gradcl_context_options *options, cl_command_queue queue) {
+static gradcl_status open_device(gradcl_context *context, const gradcl_context_options *options,
+                                 cl_command_queue queue) {
     if (!queue) {
         GRC_TRY(grc_link_open(&context->link, setting(options, options->device, "GRADCL_DEVICE")));
         return grc_queue_create(&context->link, &context->stream.queue);
@@ -91,7 +93,8 @@ gradcl_status gradcl_context_create(const gradcl_context_options *options, gradc
     return create(options, NULL, context);
 }
 
-gradcl_status gradcl_context_wrap(cl_command_queue queue, const gradcl_context_options *options, gradcl_context **context) {
+gradcl_status gradcl_context_wrap(cl_command_queue queue, const gradcl_context_options *options,
+                                  gradcl_context **context) {
     GRC_REQUIRE_RESULT(context);
     GRC_REQUIRE(queue);
     return create(options, queue, context);

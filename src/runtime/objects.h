@@ -58,6 +58,7 @@ gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl
 
 gradcl_status grc_weights_check(const gradcl_weights *weights, const gradcl_op *op);
 /* Points GRC_WEIGHTS and GRC_PACKED at the object's copies, packing on `queue` if this arrangement is new. */
-gradcl_status grc_weights_place(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue, grc_place places[GRC_SLOTS]);
+gradcl_status grc_weights_place(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue,
+                                grc_place places[GRC_SLOTS]);
 
 #endif

@@ -4,14 +4,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, const char *solver, grc_choice *choice) {
+gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, const char *solver,
+                                 grc_choice *choice) {
     const grc_device *device = &context->link.device;
     const grc_problem *problem = &spec->problem;
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         uint64_t bytes = (uint64_t)grc_tensor_bytes(grc_tensor(problem, slot));
         if (bytes > device->info.max_buffer_bytes)
-            return GRC_UNSUPPORTED("%s is too large: it needs %" PRIu64 " bytes and the device's largest buffer is %" PRIu64,
-                                   gradcl_role_name(problem->operands[slot].role), bytes, device->info.max_buffer_bytes);
+            return GRC_UNSUPPORTED(
+                "%s is too large: it needs %" PRIu64 " bytes and the device's largest buffer is %" PRIu64,
+                gradcl_role_name(problem->operands[slot].role), bytes, device->info.max_buffer_bytes);
     }
     if (solver)
         return grc_choose_named(device, problem, solver, choice);
@@ -29,7 +31,8 @@ static gradcl_status prepare(gradcl_op *op, const char *solver) {
     for (int i = 0; i < plan->launch_count; i++) {
         GRC_TRY(grc_launch_prepare(link, &plan->launches[i], &op->launches[i]));
         if (plan->launches[i].packs_weights) {
-            grc_text_printf(&op->packing_key, "%s\n%s", plan->launches[i].kernel, grc_text_string(&plan->launches[i].defines));
+            grc_text_printf(&op->packing_key, "%s\n%s", plan->launches[i].kernel,
+                            grc_text_string(&plan->launches[i].defines));
             grc_launch_constants(&plan->launches[i], &op->packing_key);
         }
     }
@@ -53,7 +56,8 @@ gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const
     return status;
 }
 
-gradcl_status gradcl_op_create_with_solver(gradcl_context *context, const char *problem, const char *solver, gradcl_op **op) {
+gradcl_status gradcl_op_create_with_solver(gradcl_context *context, const char *problem, const char *solver,
+                                           gradcl_op **op) {
     GRC_REQUIRE_RESULT(op);
     GRC_REQUIRE(context);
     GRC_REQUIRE(problem);

@@ -15,7 +15,8 @@ static gradcl_operand operand_of(const gradcl_op *op, grc_slot slot) {
     if (slot != GRC_WORKSPACE)
         return op->spec.problem.operands[slot];
     int64_t bytes = op->choice.plan.workspace_bytes;
-    return (gradcl_operand){.access = GRADCL_READ_WRITE, .tensor = {.type = GRADCL_F32, .rank = 1, .sizes = {bytes / 4}, .strides = {1}}};
+    return (gradcl_operand){.access = GRADCL_READ_WRITE,
+                            .tensor = {.type = GRADCL_F32, .rank = 1, .sizes = {bytes / 4}, .strides = {1}}};
 }
 
 static const char *name_of(const gradcl_op *op, grc_slot slot) {
@@ -25,20 +26,25 @@ static const char *name_of(const gradcl_op *op, grc_slot slot) {
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset) {
     gradcl_operand operand = operand_of(op, slot);
     const char *name = name_of(op, slot);
-    uint64_t needed = (uint64_t)grc_tensor_bytes(&operand.tensor), element = (uint64_t)grc_element_bytes(&operand.tensor);
+    uint64_t needed = (uint64_t)grc_tensor_bytes(&operand.tensor),
+             element = (uint64_t)grc_element_bytes(&operand.tensor);
     if (buffer->context != op->context)
         return GRC_INVALID("the buffer of %s belongs to another context", name);
     if (offset % element)
-        return GRC_INVALID("the offset of %s is %" PRIu64 "; it must be a multiple of its element size, %" PRIu64, name, offset, element);
+        return GRC_INVALID("the offset of %s is %" PRIu64 "; it must be a multiple of its element size, %" PRIu64, name,
+                           offset, element);
     if (offset > buffer->memory.bytes || needed > buffer->memory.bytes - offset)
-        return GRC_INVALID("the buffer of %s is too small: it has %" PRIu64 " bytes but needs %" PRIu64 " from offset %" PRIu64, name,
-                           buffer->memory.bytes, needed, offset);
+        return GRC_INVALID("the buffer of %s is too small: it has %" PRIu64 " bytes but needs %" PRIu64
+                           " from offset %" PRIu64,
+                           name, buffer->memory.bytes, needed, offset);
     if (operand.access & ~(uint32_t)buffer->memory.kernel_access)
-        return GRC_INVALID("the cl_mem of %s is %s-only", name, buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
+        return GRC_INVALID("the cl_mem of %s is %s-only", name,
+                           buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
     return GRADCL_OK;
 }
 
-static gradcl_status place(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset, bound *run) {
+static gradcl_status place(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset,
+                           bound *run) {
     GRC_TRY(grc_check_binding(op, slot, buffer, offset));
     run->buffers[slot] = buffer;
     run->places[slot] = (grc_place){buffer->memory.handle, offset};
@@ -63,7 +69,8 @@ static gradcl_status bind(const gradcl_op *op, const gradcl_binding *binding, bo
         return GRC_INVALID("%s is bound twice", name);
     if (slot == GRC_WEIGHTS && op->spec.problem.packed_weights) {
         if (!binding->weights || binding->buffer || binding->offset)
-            return GRC_INVALID("the operator has packed weights, so bind w with .weights alone (see gradcl_weights_create)");
+            return GRC_INVALID(
+                "the operator has packed weights, so bind w with .weights alone (see gradcl_weights_create)");
         run->weights = binding->weights;
         return grc_weights_check(binding->weights, op);
     }
@@ -79,9 +86,11 @@ static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
                 continue;
             gradcl_operand first = operand_of(op, a), second = operand_of(op, b);
             if ((first.access | second.access) & GRADCL_WRITE &&
-                grc_tensors_overlap(&first.tensor, (int64_t)(run->buffers[a]->memory.root_offset + run->places[a].offset), &second.tensor,
-                                    (int64_t)(run->buffers[b]->memory.root_offset + run->places[b].offset)))
-                return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a), name_of(op, b));
+                grc_tensors_overlap(
+                    &first.tensor, (int64_t)(run->buffers[a]->memory.root_offset + run->places[a].offset),
+                    &second.tensor, (int64_t)(run->buffers[b]->memory.root_offset + run->places[b].offset)))
+                return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a),
+                                   name_of(op, b));
         }
     }
     return GRADCL_OK;
@@ -123,7 +132,8 @@ static gradcl_status enqueue(const gradcl_op *op, gradcl_stream *stream, bound *
 static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *given) {
     gradcl_run_args args;
     bound run = {0};
-    GRC_TRY(grc_read_struct("gradcl_run_args", given, GRC_SIZE_THROUGH(gradcl_run_args, workspace_offset), &args, sizeof args));
+    GRC_TRY(grc_read_struct("gradcl_run_args", given, GRC_SIZE_THROUGH(gradcl_run_args, workspace_offset), &args,
+                            sizeof args));
     if (args.done)
         *args.done = NULL;
     GRC_TRY(grc_stream_resolve(op->context, &stream));

@@ -50,7 +50,8 @@ static gradcl_status pack(const gradcl_op *op, cl_command_queue queue, grc_place
     return grc_queue_record(queue, &made->ready);
 }
 
-static gradcl_status place_locked(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue, grc_place *places) {
+static gradcl_status place_locked(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue,
+                                  grc_place *places) {
     const grc_text *key = &op->packing_key;
     places[GRC_WEIGHTS] = (grc_place){weights->plain.memory.handle, 0};
     GRC_TRY(await(&weights->plain, queue));
@@ -76,7 +77,8 @@ static gradcl_status place_locked(gradcl_weights *weights, const gradcl_op *op, 
     return GRADCL_OK;
 }
 
-gradcl_status grc_weights_place(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue, grc_place places[GRC_SLOTS]) {
+gradcl_status grc_weights_place(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue,
+                                grc_place places[GRC_SLOTS]) {
     grc_lock_acquire(&weights->lock);
     gradcl_status status = place_locked(weights, op, queue, places);
     grc_lock_release(&weights->lock);
@@ -87,14 +89,17 @@ gradcl_status grc_weights_check(const gradcl_weights *weights, const gradcl_op *
     const gradcl_tensor *have = &weights->tensor, *want = grc_tensor(&op->spec.problem, GRC_WEIGHTS);
     if (weights->context != op->context)
         return GRC_INVALID("the packed weights belong to another context");
-    if (have->type != want->type || !grc_same_shape(have, want) || memcmp(have->strides, want->strides, sizeof have->strides) != 0)
-        return GRC_INVALID("the packed weights were made from %s %s with strides %s, but w is %s %s with strides %s", grc_type_names[have->type],
-                           grc_tensor_shape(have).text, grc_join(have->strides, (int)have->rank, ',').text, grc_type_names[want->type],
+    if (have->type != want->type || !grc_same_shape(have, want) ||
+        memcmp(have->strides, want->strides, sizeof have->strides) != 0)
+        return GRC_INVALID("the packed weights were made from %s %s with strides %s, but w is %s %s with strides %s",
+                           grc_type_names[have->type], grc_tensor_shape(have).text,
+                           grc_join(have->strides, (int)have->rank, ',').text, grc_type_names[want->type],
                            grc_tensor_shape(want).text, grc_join(want->strides, (int)want->rank, ',').text);
     return GRADCL_OK;
 }
 
-static gradcl_status fill(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue, cl_mem from, uint64_t offset) {
+static gradcl_status fill(gradcl_weights *weights, const gradcl_op *op, cl_command_queue queue, cl_mem from,
+                          uint64_t offset) {
     uint64_t bytes = (uint64_t)grc_tensor_bytes(&weights->tensor);
     grc_place places[GRC_SLOTS] = {{0}};
     GRC_TRY(grc_memory_create(&op->context->link, bytes, NULL, &weights->plain.memory));
@@ -103,7 +108,8 @@ static gradcl_status fill(gradcl_weights *weights, const gradcl_op *op, cl_comma
     return grc_weights_place(weights, op, queue, places);
 }
 
-gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl_buffer *buffer, uint64_t offset, gradcl_weights **weights) {
+gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl_buffer *buffer, uint64_t offset,
+                                    gradcl_weights **weights) {
     GRC_REQUIRE_RESULT(weights);
     GRC_REQUIRE(op);
     GRC_REQUIRE(buffer);

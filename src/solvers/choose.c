@@ -51,7 +51,8 @@ static gradcl_status check_applies(const grc_device *device, const grc_problem *
     return solver->applies ? solver->applies(device, problem) : GRADCL_OK;
 }
 
-gradcl_status grc_solver_guess(const grc_device *device, const grc_problem *problem, const grc_solver *solver, grc_config *config, double *cost) {
+gradcl_status grc_solver_guess(const grc_device *device, const grc_problem *problem, const grc_solver *solver,
+                               grc_config *config, double *cost) {
     GRC_TRY(check_applies(device, problem, solver));
     *config = (grc_config){{0}};
     *cost = solver->guess(device, problem, config);
@@ -66,7 +67,8 @@ static gradcl_status check_value(const grc_parameter *parameter, int64_t value) 
         if (candidates[i] == value)
             return GRADCL_OK;
     }
-    return GRC_INVALID("%s is %" PRId64 "; it must be one of %s", parameter->name, value, grc_join(candidates, count, ',').text);
+    return GRC_INVALID("%s is %" PRId64 "; it must be one of %s", parameter->name, value,
+                       grc_join(candidates, count, ',').text);
 }
 
 static gradcl_status plan_and_check(const grc_device *device, const grc_problem *problem, grc_choice *choice) {
@@ -81,8 +83,8 @@ static gradcl_status plan_and_check(const grc_device *device, const grc_problem 
     GRC_TRY(grc_plan_status(plan));
     plan->workspace_bytes = grc_round_up(plan->workspace_bytes, sizeof(float));
     if (plan->workspace_bytes > grc_workspace_budget(device, problem))
-        return GRC_UNSUPPORTED("it needs %" PRId64 " bytes of workspace and the limit is %" PRId64, plan->workspace_bytes,
-                               grc_workspace_budget(device, problem));
+        return GRC_UNSUPPORTED("it needs %" PRId64 " bytes of workspace and the limit is %" PRId64,
+                               plan->workspace_bytes, grc_workspace_budget(device, problem));
     if ((uint64_t)plan->packed_bytes > device->info.max_buffer_bytes)
         return GRC_UNSUPPORTED("its packed weights are larger than the device's largest buffer");
     for (int i = 0; i < plan->launch_count; i++) {
@@ -102,7 +104,8 @@ gradcl_status grc_choice_plan(const grc_device *device, const grc_problem *probl
     return status;
 }
 
-gradcl_status grc_choose_by_guess(const grc_device *device, const grc_problem *problem, bool generic_only, grc_choice *choice) {
+gradcl_status grc_choose_by_guess(const grc_device *device, const grc_problem *problem, bool generic_only,
+                                  grc_choice *choice) {
     uint64_t refused = 0; /* by position in the registry */
     gradcl_status status = GRC_UNSUPPORTED("no solver applies");
     choice->source = "guess";
@@ -149,7 +152,8 @@ static gradcl_status read_parameters(const grc_solver *solver, const char *text,
     return GRADCL_OK;
 }
 
-gradcl_status grc_choose_named(const grc_device *device, const grc_problem *problem, const char *request, grc_choice *choice) {
+gradcl_status grc_choose_named(const grc_device *device, const grc_problem *problem, const char *request,
+                               grc_choice *choice) {
     size_t length = strcspn(request, ":");
     const grc_solver *solver = grc_find_solver(request, length);
     if (!solver) {

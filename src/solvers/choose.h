@@ -18,13 +18,16 @@ int grc_candidate_count(const grc_parameter *parameter);
 void grc_config_print(const grc_solver *solver, const grc_config *config, grc_text *text);
 
 /* The solver's guess, or its reason for refusing. */
-gradcl_status grc_solver_guess(const grc_device *device, const grc_problem *problem, const grc_solver *solver, grc_config *config, double *cost);
+gradcl_status grc_solver_guess(const grc_device *device, const grc_problem *problem, const grc_solver *solver,
+                               grc_config *config, double *cost);
 
 /* Plans choice->solver with choice->config, and checks the plan against the device's limits. */
 gradcl_status grc_choice_plan(const grc_device *device, const grc_problem *problem, grc_choice *choice);
 
-gradcl_status grc_choose_by_guess(const grc_device *device, const grc_problem *problem, bool generic_only, grc_choice *choice);
+gradcl_status grc_choose_by_guess(const grc_device *device, const grc_problem *problem, bool generic_only,
+                                  grc_choice *choice);
 /* `request` is as grc_config_print writes it; parameters that it leaves out are guessed. */
-gradcl_status grc_choose_named(const grc_device *device, const grc_problem *problem, const char *request, grc_choice *choice);
+gradcl_status grc_choose_named(const grc_device *device, const grc_problem *problem, const char *request,
+                               grc_choice *choice);
 
 #endif

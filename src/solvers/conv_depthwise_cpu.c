@@ -27,7 +27,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     int columns = grc_candidate_at_most(&parameters[COLUMNS], grc_min(8 / w->phases, 64 / w->window.size));
     *config = (grc_config){{[WIDTH] = width, [COLUMNS] = columns, [PIXELS] = 256}};
     double storing = (double)geometry.phases * (geometry.dst_channel_stride == 1 ? 3 : 7);
-    return (double)geometry.positions * (double)grc_ceil_div(geometry.groups, width) * (0.7 * (double)geometry.taps + storing);
+    return (double)geometry.positions * (double)grc_ceil_div(geometry.groups, width) *
+           (0.7 * (double)geometry.taps + storing);
 }
 
 static void describe_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list) {
@@ -42,10 +43,12 @@ static void describe_window(grc_launch *launch, const grc_conv_geometry *geometr
             grc_table_index(launch, grc_tap_shift(&geometry->axes[i], list->taps[t].index[i]));
 }
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
-    int64_t channels = geometry.groups, width = config->values[WIDTH], columns = config->values[COLUMNS], block[GRC_AXES];
+    int64_t channels = geometry.groups, width = config->values[WIDTH], columns = config->values[COLUMNS],
+            block[GRC_AXES];
     if (width > channels)
         return GRC_UNSUPPORTED("its vectors are wider than the channels");
     if (columns * w->phases > 32 || columns * w->window.size > 256)
@@ -58,12 +61,14 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     geometry.groups = 1;
     geometry.outputs = channels;
     geometry.weight_output_stride = geometry.weight_group_stride;
-    uint32_t packed_type = grc_plan_packing(device, &geometry, &list, (grc_packing){grc_round_up(channels, width), 1, 0}, plan);
+    uint32_t packed_type =
+        grc_plan_packing(device, &geometry, &list, (grc_packing){grc_round_up(channels, width), 1, 0}, plan);
     geometry.groups = grc_ceil_div(channels, set);
     int64_t share = geometry.groups * geometry.positions / grc_enough_items(device);
     grc_shape_block(&geometry, grc_clamp(share, columns, config->values[PIXELS]), columns, block);
 
-    grc_launch *launch = grc_cpu_launch(plan, "conv_depthwise_cpu", device, problem, grc_block_count(&geometry, block), (int)width);
+    grc_launch *launch =
+        grc_cpu_launch(plan, "conv_depthwise_cpu", device, problem, grc_block_count(&geometry, block), (int)width);
     grc_define(launch, "CHANNELS", channels);
     grc_define(launch, "SET", set);
     grc_define(launch, "COLUMNS", columns);

@@ -1,7 +1,8 @@
 /* Forward and backward-data convolution of any rank, strides and size: one work-item for each output. */
 #include "solvers/solver.h"
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     (void)device;
     const gradcl_tensor *src = grc_tensor(problem, GRC_SRC);
     grc_launch *launch = grc_launch_per_element(plan, "conv_generic", problem, GRC_DST, config->values[0]);

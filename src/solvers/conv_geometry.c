@@ -23,7 +23,8 @@ gradcl_status grc_conv_cpu_applies(const grc_device *device, const grc_problem *
 }
 
 static bool is_pointwise(const grc_conv_axis *axis) {
-    return axis->window.size == 1 && axis->window.stride == 1 && axis->window.pad_begin == 0 && axis->src_size == axis->dst_size;
+    return axis->window.size == 1 && axis->window.stride == 1 && axis->window.pad_begin == 0 &&
+           axis->src_size == axis->dst_size;
 }
 
 /* Where the window ignores both H and W and rows follow one another, an image is one long row. */
@@ -31,7 +32,8 @@ static void join_rows(grc_conv_geometry *geometry) {
     grc_conv_axis *w = &geometry->axes[GRC_W];
     for (int outer = GRC_H; outer >= GRC_D; outer--) {
         grc_conv_axis *axis = &geometry->axes[outer];
-        if (!is_pointwise(w) || !is_pointwise(axis) || axis->src_stride != w->src_size * w->src_stride || axis->dst_stride != w->dst_size * w->dst_stride)
+        if (!is_pointwise(w) || !is_pointwise(axis) || axis->src_stride != w->src_size * w->src_stride ||
+            axis->dst_stride != w->dst_size * w->dst_stride)
             return;
         w->src_size = w->dst_size = w->positions = w->positions * axis->positions;
         axis->src_size = axis->dst_size = axis->positions = 1;
@@ -39,8 +41,10 @@ static void join_rows(grc_conv_geometry *geometry) {
 }
 
 grc_conv_geometry grc_conv_geometry_of(const grc_problem *problem) {
-    bool backward = problem->kind == GRC_CONV_BACKWARD_DATA, weight_gradient = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
-    const gradcl_tensor *src = grc_tensor(problem, GRC_SRC), *dst = grc_tensor(problem, weight_gradient ? GRC_AUX : GRC_DST);
+    bool backward = problem->kind == GRC_CONV_BACKWARD_DATA,
+         weight_gradient = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
+    const gradcl_tensor *src = grc_tensor(problem, GRC_SRC),
+                        *dst = grc_tensor(problem, weight_gradient ? GRC_AUX : GRC_DST);
     const gradcl_tensor *weights = grc_tensor(problem, weight_gradient ? GRC_DST : GRC_WEIGHTS);
     grc_conv_geometry geometry = {
         .problem = problem,
@@ -116,7 +120,8 @@ gradcl_status grc_tap_list_create(const grc_conv_geometry *geometry, bool by_w_p
         grc_tap_list_free(list);
         return GRC_NO_MEMORY();
     }
-    /* A counting sort. Counts sit two places up, so that placing the taps leaves each phase's start in its own place. */
+    /* A counting sort. Counts sit two places up, so that placing the taps leaves each phase's start in its own place.
+     */
     int64_t sizes[GRC_AXES];
     struct grc_tap tap = {{0}};
     for (int i = 0; i < GRC_AXES; i++)
@@ -137,7 +142,8 @@ void grc_tap_list_free(grc_tap_list *list) {
     free(list->phase_starts);
 }
 
-static void add_run_of_taps(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list, grc_packing packing, int64_t first, int64_t end) {
+static void add_run_of_taps(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                            grc_packing packing, int64_t first, int64_t end) {
     int64_t tap_floats = packing.slab * packing.panel, slabs = grc_ceil_div(geometry->inputs, packing.slab);
     for (int64_t t = first; t < end; t++) {
         int64_t from = 0;
@@ -149,7 +155,8 @@ static void add_run_of_taps(grc_launch *launch, const grc_conv_geometry *geometr
     }
 }
 
-uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geometry, const grc_tap_list *list, grc_packing packing, grc_plan *plan) {
+uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                          grc_packing packing, grc_plan *plan) {
     const grc_problem *problem = geometry->problem;
     int64_t panels = grc_ceil_div(geometry->outputs, packing.panel), row = geometry->axes[GRC_W].window.size;
     int64_t panel_floats = grc_round_up(geometry->inputs, packing.slab) * list->count * packing.panel;
@@ -162,7 +169,8 @@ uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geo
         grc_plan_reserve(plan, plan->packed_bytes);
 
     bool wide = floats > INT32_MAX / 2 || grc_tensor_span(grc_tensor(problem, GRC_WEIGHTS)) > INT32_MAX / 2;
-    grc_launch *launch = grc_plan_add(plan, "conv_pack", geometry->groups * panels * geometry->inputs, device->private_bytes ? 1 : grc_min(device->max_group_size, 64), wide);
+    grc_launch *launch = grc_plan_add(plan, "conv_pack", geometry->groups * panels * geometry->inputs,
+                                      device->private_bytes ? 1 : grc_min(device->max_group_size, 64), wide);
     launch->packs_weights = true;
     grc_size(launch, "inputs", geometry->inputs);
     grc_size(launch, "outputs", geometry->outputs);
@@ -176,7 +184,8 @@ uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geo
     grc_size(launch, "tap_count", list->count);
     grc_table(launch, "taps");
     for (int64_t phase = 0; packing.phases_per_run && phase < list->phase_count; phase += packing.phases_per_run)
-        add_run_of_taps(launch, geometry, list, packing, list->phase_starts[phase], list->phase_starts[phase + packing.phases_per_run]);
+        add_run_of_taps(launch, geometry, list, packing, list->phase_starts[phase],
+                        list->phase_starts[phase + packing.phases_per_run]);
     for (int64_t first = 0; !packing.phases_per_run && first < list->count; first += row)
         add_run_of_taps(launch, geometry, list, packing, first, first + row);
     grc_tensor_buffer(launch, "weights", problem, GRC_WEIGHTS);
@@ -213,7 +222,8 @@ void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const
     grc_size(launch, "src_span", grc_tensor_span(grc_tensor(geometry->problem, GRC_SRC)));
 }
 
-void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list, const int64_t *shifts) {
+void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                                  const int64_t *shifts) {
     const grc_conv_axis *w = &geometry->axes[GRC_W];
     int window = (int)w->window.size;
     int64_t phases[GRC_MAX_WINDOW];

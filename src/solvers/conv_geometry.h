@@ -47,7 +47,7 @@ typedef struct grc_tap_list {
     int64_t count, phase_count;
     struct grc_tap {
         int64_t index[GRC_AXES];
-    } *taps;
+    } * taps;
     int64_t *phase_starts; /* phase_count + 1 of them */
 } grc_tap_list;
 
@@ -62,12 +62,14 @@ typedef struct grc_packing {
 } grc_packing;
 
 /* Adds the packing launch, and returns the type of the packed weights. */
-uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geometry, const grc_tap_list *list, grc_packing packing, grc_plan *plan);
+uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                          grc_packing packing, grc_plan *plan);
 
 /* The sizes that cl/common/block.cl reads. */
 void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES]);
 /* For kernels that unroll the window along W: WINDOW, PHASES, TAP_PHASES, TAP_SHIFTS and the table phase_rows. */
-void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list, const int64_t *shifts);
+void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                                  const int64_t *shifts);
 /* The buffers src, packed, bias and dst. */
 void grc_conv_buffers(grc_launch *launch, const grc_problem *problem, uint32_t packed_type);
 

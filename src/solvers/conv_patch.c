@@ -1,6 +1,7 @@
 #include "solvers/conv_patch.h"
 
-static void lay_out_axis(grc_patch_axis *patch, const grc_conv_axis *axis, int64_t block, int64_t spacing, bool join_all) {
+static void lay_out_axis(grc_patch_axis *patch, const grc_conv_axis *axis, int64_t block, int64_t spacing,
+                         bool join_all) {
     int64_t length = (block - 1) * (axis->step / spacing) + 1;
     patch->spacing = spacing;
     patch->segment_count = 0;
@@ -23,7 +24,8 @@ static void lay_out_axis(grc_patch_axis *patch, const grc_conv_axis *axis, int64
     }
 }
 
-void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES], bool planar, int64_t channels, int width) {
+void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES], bool planar,
+                       int64_t channels, int width) {
     const grc_conv_axis *w = &geometry->axes[GRC_W];
     const grc_patch_axis *row = &patch->axes[GRC_W];
     patch->geometry = geometry;
@@ -49,7 +51,8 @@ void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, cons
 
 int64_t grc_patch_tap_shift(const grc_patch *patch, int axis, int64_t tap) {
     const grc_patch_axis *along = &patch->axes[axis];
-    return (grc_tap_shift(&patch->geometry->axes[axis], tap) - along->segments[along->segment_of_tap[tap]].shift) / along->spacing;
+    return (grc_tap_shift(&patch->geometry->axes[axis], tap) - along->segments[along->segment_of_tap[tap]].shift) /
+           along->spacing;
 }
 
 static int64_t element_of_tap(const grc_patch *patch, int axis, int64_t tap) {
@@ -58,8 +61,10 @@ static int64_t element_of_tap(const grc_patch *patch, int axis, int64_t tap) {
 }
 
 int64_t grc_patch_tap_position(const grc_patch *patch, const struct grc_tap *tap) {
-    int64_t row = element_of_tap(patch, GRC_D, tap->index[GRC_D]) * patch->axes[GRC_H].size + element_of_tap(patch, GRC_H, tap->index[GRC_H]);
-    return row * patch->row_floats + (patch->planar ? 0 : element_of_tap(patch, GRC_W, tap->index[GRC_W]) * patch->channels);
+    int64_t row = element_of_tap(patch, GRC_D, tap->index[GRC_D]) * patch->axes[GRC_H].size +
+                  element_of_tap(patch, GRC_H, tap->index[GRC_H]);
+    return row * patch->row_floats +
+           (patch->planar ? 0 : element_of_tap(patch, GRC_W, tap->index[GRC_W]) * patch->channels);
 }
 
 static int64_t shift_of_element(const grc_patch_axis *axis, int64_t element) {
@@ -78,7 +83,8 @@ void grc_patch_describe(const grc_patch *patch, grc_launch *launch) {
         grc_define_step(launch, "src", geometry->src_channel_stride, pixel_stride, 8);
     else
         grc_define_step(launch, "src", pixel_stride, geometry->src_channel_stride, 1);
-    int64_t steps[] = {h->size * patch->row_floats, patch->row_floats, geometry->axes[GRC_W].step / w->spacing * patch->channels};
+    int64_t steps[] = {h->size * patch->row_floats, patch->row_floats,
+                       geometry->axes[GRC_W].step / w->spacing * patch->channels};
     grc_sizes(launch, "patch_step", steps, 3);
     grc_size(launch, "sample_floats", patch->sample_floats);
     grc_size(launch, "run_pitch", patch->run_pitch);
@@ -91,7 +97,9 @@ void grc_patch_describe(const grc_patch *patch, grc_launch *launch) {
             grc_table_index(launch, shift_of_element(h, row % h->size));
             grc_table_index(launch, w->segments[s].shift);
             grc_table_index(launch, w->segments[s].length);
-            grc_table_index(launch, row * patch->row_floats + (patch->planar ? s * patch->run_pitch : w->segments[s].start) * patch->channels);
+            grc_table_index(launch,
+                            row * patch->row_floats +
+                                (patch->planar ? s * patch->run_pitch : w->segments[s].start) * patch->channels);
         }
     }
 }

@@ -21,13 +21,14 @@ typedef struct grc_patch {
     bool planar;
     int64_t channels;
     grc_patch_axis axes[GRC_AXES];
-    int64_t run_pitch;                  /* planar: floats from one channel to the next */
-    int64_t row_floats, sample_floats;  /* for one H position, and one sample */
-    int64_t floats;                     /* with slack for whole vectors */
+    int64_t run_pitch;                 /* planar: floats from one channel to the next */
+    int64_t row_floats, sample_floats; /* for one H position, and one sample */
+    int64_t floats;                    /* with slack for whole vectors */
 } grc_patch;
 
 /* In a planar patch, neighbouring positions along W are neighbours in memory, and segments do not depend on `block`. */
-void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES], bool planar, int64_t channels, int width);
+void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES], bool planar,
+                       int64_t channels, int width);
 
 /* Where in its segment a tap starts. */
 int64_t grc_patch_tap_shift(const grc_patch *patch, int axis, int64_t tap);

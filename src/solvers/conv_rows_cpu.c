@@ -25,7 +25,8 @@ static double row_cycles(const grc_conv_geometry *geometry, int channels, int ve
     /* Two multiply-adds and two loads a cycle; an unaligned load counts twice; a sum waits four cycles for the last. */
     double multiplies = window * channels * vectors, loads = (2 * shifts - 1) * vectors + window * channels;
     double latency = 8 * ceil(window / (double)w->phases);
-    return (fmax(fmax(multiplies, loads), latency) + 0.2 * loads + 2) / 2 / vectors * (double)grc_ceil_div(geometry->outputs, channels);
+    return (fmax(fmax(multiplies, loads), latency) + 0.2 * loads + 2) / 2 / vectors *
+           (double)grc_ceil_div(geometry->outputs, channels);
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
@@ -34,22 +35,27 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     const grc_conv_axis *w = &geometry.axes[GRC_W];
     int width = grc_native_width(device);
     double best = INFINITY;
-    for (const int *channels = parameters[CHANNELS].candidates; *channels && *channels <= geometry.outputs; channels++) {
+    for (const int *channels = parameters[CHANNELS].candidates; *channels && *channels <= geometry.outputs;
+         channels++) {
         for (const int *vectors = parameters[VECTORS].candidates; *vectors; vectors++) {
             int64_t tile = (int64_t)*channels * *vectors;
             bool fits = tile * w->phases <= grc_accumulator_registers(device) && tile * w->window.size <= 256;
             if ((fits || tile == 1) && row_cycles(&geometry, *channels, *vectors) < best) {
                 best = row_cycles(&geometry, *channels, *vectors);
-                *config = (grc_config){{[WIDTH] = width, [CHANNELS] = *channels, [VECTORS] = *vectors, [PIXELS] = 2048, [CACHE] = 256}};
+                *config = (grc_config){
+                    {[WIDTH] = width, [CHANNELS] = *channels, [VECTORS] = *vectors, [PIXELS] = 2048, [CACHE] = 256}};
             }
         }
     }
     double multiplies = best * (double)geometry.inputs * (double)geometry.taps / (double)w->window.size;
     /* A transposition costs as much for one channel as for a vector of them. */
-    double staged = w->src_stride * w->step <= 8 ? 3.0 * (double)(geometry.inputs * w->step) : 6.0 * (double)grc_round_up(geometry.inputs, width);
-    double stored = w->dst_stride <= 4 ? 3.0 * (double)geometry.outputs : 7.0 * (double)grc_round_up(geometry.outputs, width);
+    double staged = w->src_stride * w->step <= 8 ? 3.0 * (double)(geometry.inputs * w->step)
+                                                 : 6.0 * (double)grc_round_up(geometry.inputs, width);
+    double stored =
+        w->dst_stride <= 4 ? 3.0 * (double)geometry.outputs : 7.0 * (double)grc_round_up(geometry.outputs, width);
     double vectors = (double)geometry.positions / (double)w->positions * (double)grc_ceil_div(w->positions, width);
-    return (double)geometry.groups * vectors * (multiplies + staged * (double)w->step + stored * (double)geometry.phases);
+    return (double)geometry.groups * vectors *
+           (multiplies + staged * (double)w->step + stored * (double)geometry.phases);
 }
 
 static int64_t block_vectors(const int64_t *block, int width) {
@@ -61,14 +67,16 @@ static int64_t channel_floats(const grc_conv_geometry *geometry, const int64_t *
     return ((block_vectors(block, width) + 1) * geometry->axes[GRC_W].phases | 1) * width;
 }
 
-static gradcl_status choose_block(const grc_device *device, const grc_conv_geometry *geometry, const grc_config *config, int64_t set, int64_t *block, grc_patch *patch) {
+static gradcl_status choose_block(const grc_device *device, const grc_conv_geometry *geometry, const grc_config *config,
+                                  int64_t set, int64_t *block, grc_patch *patch) {
     int width = config->values[WIDTH];
     int64_t budget = config->values[CACHE] * 256LL, tile = (int64_t)config->values[VECTORS] * width;
     for (int64_t pixels = config->values[PIXELS]; pixels >= 1; pixels = pixels * 3 / 4) {
         grc_shape_block(geometry, pixels, width, block);
         grc_patch_lay_out(patch, geometry, block, true, geometry->inputs, width);
         int64_t sums = set * channel_floats(geometry, block, width);
-        bool fits = patch->floats <= grc_patch_capacity(device) && sums + width <= grc_sum_capacity(device) && block_vectors(block, width) <= MAX_VECTORS;
+        bool fits = patch->floats <= grc_patch_capacity(device) && sums + width <= grc_sum_capacity(device) &&
+                    block_vectors(block, width) <= MAX_VECTORS;
         bool suits = patch->floats + sums <= budget && grc_block_count(geometry, block) >= grc_enough_items(device);
         if (fits && (suits || pixels <= 2 * tile))
             return GRADCL_OK;
@@ -76,7 +84,8 @@ static gradcl_status choose_block(const grc_device *device, const grc_conv_geome
     return GRC_UNSUPPORTED("one window of all input channels does not fit in private memory");
 }
 
-static void describe_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list, const grc_patch *patch) {
+static void describe_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                            const grc_patch *patch) {
     int window = (int)geometry->axes[GRC_W].window.size;
     int64_t runs[MAX_UNROLLED], shifts[MAX_UNROLLED];
     for (int tap = 0; tap < window; tap++) {
@@ -90,7 +99,8 @@ static void describe_window(grc_launch *launch, const grc_conv_geometry *geometr
         grc_table_int(launch, grc_patch_tap_position(patch, &list->taps[t]));
 }
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
     const int *values = config->values;
@@ -107,7 +117,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_tap_list list;
     GRC_TRY(grc_tap_list_create(&geometry, false, &list));
     uint32_t packed_type = grc_plan_packing(device, &geometry, &list, (grc_packing){channels, 1, 0}, plan);
-    grc_launch *launch = grc_cpu_launch(plan, "conv_rows_cpu", device, problem, grc_block_count(&geometry, block), values[WIDTH]);
+    grc_launch *launch =
+        grc_cpu_launch(plan, "conv_rows_cpu", device, problem, grc_block_count(&geometry, block), values[WIDTH]);
     grc_define(launch, "CHANNELS", channels);
     grc_define(launch, "VECTORS", values[VECTORS]);
     grc_define(launch, "INPUTS", geometry.inputs);

@@ -11,10 +11,15 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     int width = grc_native_width(device), registers = grc_accumulator_registers(device);
     int vectors = (int)grc_even_part(grc_ceil_div(geometry.outputs, width), registers / 6);
-    *config = (grc_config){{[WIDTH] = width, [ROWS] = grc_candidate_at_most(&parameters[ROWS], registers / vectors), [VECTORS] = vectors,
-                            [DEPTH] = 128, [PIXELS] = 256, [CACHE] = width >= 16 ? 512 : 256}};
+    *config = (grc_config){{[WIDTH] = width,
+                            [ROWS] = grc_candidate_at_most(&parameters[ROWS], registers / vectors),
+                            [VECTORS] = vectors,
+                            [DEPTH] = 128,
+                            [PIXELS] = 256,
+                            [CACHE] = width >= 16 ? 512 : 256}};
     double panel_vectors = (double)grc_round_up(geometry.outputs, (int64_t)vectors * width) / width;
-    double multiplies = (double)geometry.taps * panel_vectors * ((double)geometry.inputs + 1) * (vectors == 1 ? 0.7 : 0.55);
+    double multiplies =
+        (double)geometry.taps * panel_vectors * ((double)geometry.inputs + 1) * (vectors == 1 ? 0.7 : 0.55);
     double staging = (double)grc_ceil_div(geometry.inputs, width) * (geometry.src_channel_stride == 1 ? 2 : 6);
     double storing = (double)geometry.phases * panel_vectors * (geometry.dst_channel_stride == 1 ? 3 : 7);
     return (double)geometry.groups * (double)geometry.positions * (multiplies + staging + storing);
@@ -36,18 +41,21 @@ static void try_block(blocking *b, const grc_conv_geometry *geometry, const grc_
     grc_patch_lay_out(&b->patch, geometry, b->block, false, b->slab, config->values[WIDTH]);
 }
 
-static gradcl_status choose_blocking(const grc_device *device, const grc_conv_geometry *geometry, const grc_config *config, blocking *b) {
+static gradcl_status choose_blocking(const grc_device *device, const grc_conv_geometry *geometry,
+                                     const grc_config *config, blocking *b) {
     int64_t budget = grc_min(config->values[CACHE] * 256LL, grc_patch_capacity(device));
     int64_t pixel_floats = geometry->axes[GRC_W].phases * b->panel;
     int64_t most = grc_min(config->values[PIXELS], (grc_sum_capacity(device) - 16) / pixel_floats - 1);
     if (most < 1)
         return GRC_UNSUPPORTED("the stride is too large");
-    while (most > MIN_PIXELS && geometry->groups * b->panels * grc_ceil_div(geometry->positions, most) < grc_enough_items(device))
+    while (most > MIN_PIXELS &&
+           geometry->groups * b->panels * grc_ceil_div(geometry->positions, most) < grc_enough_items(device))
         most = most * 3 / 4;
 
     bool reused = b->panels > 1 || geometry->phases > geometry->axes[GRC_W].phases;
     b->resident = false;
-    for (int64_t pixels = most; reused && !b->resident && pixels >= grc_min(most, MIN_PIXELS); pixels = pixels * 7 / 8) {
+    for (int64_t pixels = most; reused && !b->resident && pixels >= grc_min(most, MIN_PIXELS);
+         pixels = pixels * 7 / 8) {
         try_block(b, geometry, config, pixels);
         b->resident = grc_saturating_mul(b->patch.floats, b->slabs) <= budget;
     }
@@ -63,7 +71,8 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_conv_ge
     return GRADCL_OK;
 }
 
-static void add_tables(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list, const grc_patch *patch) {
+static void add_tables(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
+                       const grc_patch *patch) {
     grc_table(launch, "taps");
     for (int64_t t = 0; t < list->count; t++) {
         grc_table_index(launch, grc_patch_tap_position(patch, &list->taps[t]));
@@ -75,7 +84,8 @@ static void add_tables(grc_launch *launch, const grc_conv_geometry *geometry, co
         grc_table_int(launch, list->phase_starts[phase]);
 }
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const int *values = config->values;
     int64_t taps = grc_taps_per_phase(&geometry), phases = geometry.axes[GRC_W].phases, width = values[WIDTH];
@@ -83,7 +93,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
         return GRC_UNSUPPORTED("the tile has more accumulators than any CPU has registers");
     blocking b = {.panel = values[VECTORS] * width};
     b.panels = grc_ceil_div(geometry.outputs, b.panel);
-    int64_t slab_vectors = grc_even_part(grc_ceil_div(geometry.inputs, width), grc_max(values[DEPTH] / taps / width, 1));
+    int64_t slab_vectors =
+        grc_even_part(grc_ceil_div(geometry.inputs, width), grc_max(values[DEPTH] / taps / width, 1));
     b.slab = grc_min(grc_min(slab_vectors * width, geometry.inputs), grc_max(LONGEST_SUM / 2 / taps, 1));
     b.slabs = grc_ceil_div(geometry.inputs, b.slab);
     if (b.slab * taps + b.slabs > LONGEST_SUM)

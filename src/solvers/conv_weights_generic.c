@@ -18,7 +18,8 @@ static void add_launch(grc_plan *plan, const grc_problem *problem, grc_slot outp
     grc_tensor_buffer(launch, "dst", problem, output);
 }
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     (void)device;
     add_launch(plan, problem, GRC_DST, config->values[0]);
     if (grc_has(problem, GRC_BIAS))

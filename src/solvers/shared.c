@@ -25,14 +25,16 @@ bool grc_needs_wide_indices(const grc_problem *problem) {
     }
     for (int axis = 0; axis < problem->spatial_rank; axis++) {
         const grc_window *window = &problem->windows[axis];
-        int64_t size = grc_max(grc_tensor(problem, GRC_SRC)->sizes[axis + 2], grc_tensor(problem, GRC_DST)->sizes[axis + 2]);
+        int64_t size =
+            grc_max(grc_tensor(problem, GRC_SRC)->sizes[axis + 2], grc_tensor(problem, GRC_DST)->sizes[axis + 2]);
         if (size + grc_window_reach(window) + window->stride + window->pad_begin + window->pad_end > limit / 2)
             return true;
     }
     return false;
 }
 
-grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot, int group_size) {
+grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot,
+                                   int group_size) {
     const gradcl_tensor *tensor = grc_tensor(problem, slot);
     int64_t order[GRADCL_MAX_RANK] = {0};
     for (int axis = 0; axis < (int)tensor->rank; axis++) {
@@ -41,7 +43,8 @@ grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc
             order[place] = order[place - 1];
         order[place] = axis;
     }
-    grc_launch *launch = grc_plan_add(plan, kernel, grc_tensor_elements(tensor), group_size, grc_needs_wide_indices(problem));
+    grc_launch *launch =
+        grc_plan_add(plan, kernel, grc_tensor_elements(tensor), group_size, grc_needs_wide_indices(problem));
     grc_size(launch, "rank", tensor->rank);
     grc_sizes(launch, "dst_order", order, GRADCL_MAX_RANK);
     grc_sizes(launch, "dst_size", tensor->sizes, GRADCL_MAX_RANK);
@@ -72,11 +75,14 @@ void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *
 }
 
 int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem) {
-    return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes), grc_problem_bytes(problem));
+    return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes),
+                   grc_problem_bytes(problem));
 }
 
 gradcl_status grc_require_cpu(const grc_device *device) {
-    return device->private_bytes && device->has_int64 ? GRADCL_OK : GRC_UNSUPPORTED("it is shaped for a CPU with a native compiler");
+    return device->private_bytes && device->has_int64
+               ? GRADCL_OK
+               : GRC_UNSUPPORTED("it is shaped for a CPU with a native compiler");
 }
 
 int grc_native_width(const grc_device *device) {
@@ -97,7 +103,8 @@ bool grc_streams_output(const grc_device *device, const grc_problem *problem) {
     return !problem->accumulate && grc_problem_bytes(problem) > grc_max(device->cache_bytes / 2, 8 << 20);
 }
 
-grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem, int64_t items, int width) {
+grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem,
+                           int64_t items, int width) {
     grc_launch *launch = grc_plan_add(plan, kernel, items, 1, true);
     grc_define(launch, "VEC", width);
     grc_define(launch, "ACCUMULATE", problem->accumulate);
@@ -111,5 +118,6 @@ void grc_define_step(grc_launch *launch, const char *name, int64_t row_stride, i
     if (column_stride <= max_step)
         grc_text_printf(&launch->defines, "#define %s_STEP %d\n", name, (int)column_stride);
     else
-        grc_text_printf(&launch->defines, "#define %s_STEP %s\n", name, row_stride == 1 ? "STEP_TRANSPOSED" : "STEP_ANY");
+        grc_text_printf(&launch->defines, "#define %s_STEP %s\n", name,
+                        row_stride == 1 ? "STEP_TRANSPOSED" : "STEP_ANY");
 }

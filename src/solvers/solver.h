@@ -24,11 +24,13 @@ typedef struct grc_solver {
     bool is_generic;
     grc_parameter parameters[GRC_MAX_PARAMETERS]; /* ended by a NULL name */
 
-    /* These refuse with GRC_UNSUPPORTED and a reason. `applies` may be NULL. Only generic solvers see an empty input. */
+    /* These refuse with GRC_UNSUPPORTED and a reason. `applies` may be NULL. Only generic solvers see an empty input.
+     */
     gradcl_status (*applies)(const grc_device *device, const grc_problem *problem);
     /* Fills in a configuration and returns its rough cost in cycles of one compute unit. */
     double (*guess)(const grc_device *device, const grc_problem *problem, grc_config *config);
-    gradcl_status (*plan)(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan);
+    gradcl_status (*plan)(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan);
 
     /* For a solver that changes the arithmetic: its error bound as a multiple of the usual one. Otherwise 0. */
     double error_factor;
@@ -42,8 +44,18 @@ extern const grc_solver *const grc_solvers[];
 /* The cost of every generic solver: any other that applies is preferred. */
 #define GRC_LAST_RESORT 1e30
 
-#define GRC_GROUP_SIZE_PARAMETER {"group", {1, 16, 32, 64, 128, 256}}
-#define GRC_WIDTH_PARAMETER {"width", {4, 8, 16}}
+#define GRC_GROUP_SIZE_PARAMETER                                                                                       \
+    {                                                                                                                  \
+        "group", {                                                                                                     \
+            1, 16, 32, 64, 128, 256                                                                                    \
+        }                                                                                                              \
+    }
+#define GRC_WIDTH_PARAMETER                                                                                            \
+    {                                                                                                                  \
+        "width", {                                                                                                     \
+            4, 8, 16                                                                                                   \
+        }                                                                                                              \
+    }
 
 /* The largest candidate that is at most `limit`, else the smallest. */
 int grc_candidate_at_most(const grc_parameter *parameter, int64_t limit);
@@ -51,7 +63,8 @@ int grc_candidate_at_most(const grc_parameter *parameter, int64_t limit);
 /* For generic solvers, whose one parameter is GRC_GROUP_SIZE_PARAMETER. */
 double grc_guess_generic(const grc_device *device, const grc_problem *problem, grc_config *config);
 /* A launch with one work-item for each element of a tensor, in memory order: see cl/common/generic.cl. */
-grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot, int group_size);
+grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot,
+                                   int group_size);
 /* The window's size, stride, dilation and padding for each tensor axis; axes 0 and 1 get a window of one. */
 void grc_window_sizes(grc_launch *launch, const grc_problem *problem);
 
@@ -70,7 +83,8 @@ int64_t grc_enough_items(const grc_device *device);
 /* Whether the output should bypass the cache, which it would only flush. */
 bool grc_streams_output(const grc_device *device, const grc_problem *problem);
 /* A launch of single work-items with `width`-float vectors, which writes GRC_DST through cl/common/store.cl. */
-grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem, int64_t items, int width);
+grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem,
+                           int64_t items, int width);
 /* Defines NAME_STEP: how a block of rows and columns lies in a tensor, for cl/common/stage.cl and store.cl. A stride
  * between columns is compiled in if it is at most `max_step`. */
 void grc_define_step(grc_launch *launch, const char *name, int64_t row_stride, int64_t column_stride, int max_step);

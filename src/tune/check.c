@@ -9,9 +9,11 @@
 #define FLOAT_UNIT 0x1p-24
 
 /* The accuracy bound of docs/operators.md. */
-static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32_t type, grc_expected sum, double want) {
+static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32_t type, grc_expected sum,
+                        double want) {
     const grc_problem *problem = &trial->problem;
-    bool exact = trial->options.data == GRC_SMALL_INTEGERS && sum.magnitude < 0x1p24 && problem->kind <= GRC_CONV_BACKWARD_WEIGHTS;
+    bool exact = trial->options.data == GRC_SMALL_INTEGERS && sum.magnitude < 0x1p24 &&
+                 problem->kind <= GRC_CONV_BACKWARD_WEIGHTS;
     double roundings = (double)(grc_min(sum.terms, 4096) + grc_ceil_div(sum.terms, 4096) + 8);
     double slack = (solver->error_factor ? solver->error_factor : !exact) * roundings * FLOAT_UNIT * sum.magnitude;
     if (problem->activation != GRADCL_ACTIVATION_NONE)
@@ -19,7 +21,8 @@ static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32
     return slack + (type == GRADCL_F16 ? (fabs(want) + slack) * 0x1p-11 + 0x1p-24 : 0x1p-126);
 }
 
-static gradcl_status check_element(const grc_trial *trial, const grc_solver *solver, const grc_inputs *inputs, grc_slot slot, const int64_t *at, int64_t *terms) {
+static gradcl_status check_element(const grc_trial *trial, const grc_solver *solver, const grc_inputs *inputs,
+                                   grc_slot slot, const int64_t *at, int64_t *terms) {
     const gradcl_tensor *tensor = grc_tensor(&trial->problem, slot);
     const struct grc_trial_tensor *own = &trial->tensors[slot];
     grc_expected sum = grc_reference(inputs, slot, at);
@@ -29,10 +32,12 @@ static gradcl_status check_element(const grc_trial *trial, const grc_solver *sol
     double want = grc_reference_activate(&trial->problem, sum.value);
     double have = grc_load_element(tensor->type, own->result + own->offset, grc_tensor_offset(tensor, at));
     bool overflows = tensor->type == GRADCL_F16 && fabs(want) > 65504 && isinf(have) && (have > 0) == (want > 0);
-    if (have == want || (isnan(have) && isnan(want)) || overflows || fabs(have - want) <= tolerance(trial, solver, tensor->type, sum, want))
+    if (have == want || (isnan(have) && isnan(want)) || overflows ||
+        fabs(have - want) <= tolerance(trial, solver, tensor->type, sum, want))
         return GRADCL_OK;
-    return WRONG("%s[%s] is %s but should be %s", gradcl_role_name(trial->problem.operands[slot].role), grc_join(at, (int)tensor->rank, ',').text,
-                 grc_float_word((float)have).text, grc_float_word((float)want).text);
+    return WRONG("%s[%s] is %s but should be %s", gradcl_role_name(trial->problem.operands[slot].role),
+                 grc_join(at, (int)tensor->rank, ',').text, grc_float_word((float)have).text,
+                 grc_float_word((float)want).text);
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) {
@@ -54,7 +59,8 @@ static gradcl_status check_values(const grc_trial *trial, const grc_solver *solv
     int64_t count = grc_tensor_elements(tensor), step = (int64_t)(0.618 * (double)count) + 1, terms = 0, number = 0;
     while (count && common_divisor(step, count) != 1)
         step++;
-    for (int64_t visited = 0; visited < count && terms < trial->options.term_limit; visited++, number = (number + step) % count) {
+    for (int64_t visited = 0; visited < count && terms < trial->options.term_limit;
+         visited++, number = (number + step) % count) {
         int64_t at[GRADCL_MAX_RANK] = {0}, rest = count - 1 - number;
         for (int axis = (int)tensor->rank - 1; axis >= 0; rest /= tensor->sizes[axis--])
             at[axis] = rest % tensor->sizes[axis];
@@ -85,22 +91,27 @@ static gradcl_status check_guards(const grc_trial *trial, grc_slot slot) {
         inside = count_guard_elements(own->result + own->offset, (size_t)count * element, element);
     } else {
         do
-            inside += count_guard_elements(own->result + own->offset + (size_t)grc_tensor_offset(tensor, at) * element, element, element);
+            inside += count_guard_elements(own->result + own->offset + (size_t)grc_tensor_offset(tensor, at) * element,
+                                           element, element);
         while (grc_next_index((int)tensor->rank, tensor->sizes, at));
     }
     if (count_guard_elements(own->result, own->bytes, element) - inside != (int64_t)(own->bytes / element) - count)
         return WRONG("the kernel wrote outside %s", name);
     if (inside && grc_is_float(tensor->type))
-        return WRONG("%lld elements of %s were not written, or were made from memory outside an input", (long long)inside, name);
+        return WRONG("%lld elements of %s were not written, or were made from memory outside an input",
+                     (long long)inside, name);
     return GRADCL_OK;
 }
 
-static gradcl_status run_in_workspace(const grc_entrant *entrant, gradcl_buffer *workspace, unsigned char *bytes, size_t used) {
+static gradcl_status run_in_workspace(const grc_entrant *entrant, gradcl_buffer *workspace, unsigned char *bytes,
+                                      size_t used) {
     memset(bytes, GRC_GUARD_BYTE, used + GRC_GUARD_BYTES);
     GRC_TRY(gradcl_buffer_upload(workspace, NULL, 0, bytes, used + GRC_GUARD_BYTES));
     GRC_TRY(grc_entrant_run(entrant, workspace));
     GRC_TRY(gradcl_buffer_download(workspace, NULL, used, bytes, GRC_GUARD_BYTES));
-    return count_guard_elements(bytes, GRC_GUARD_BYTES, 1) == GRC_GUARD_BYTES ? GRADCL_OK : WRONG("the kernel wrote past its workspace");
+    return count_guard_elements(bytes, GRC_GUARD_BYTES, 1) == GRC_GUARD_BYTES
+               ? GRADCL_OK
+               : WRONG("the kernel wrote past its workspace");
 }
 
 static gradcl_status run_guarded(const grc_trial *trial, const grc_entrant *entrant) {

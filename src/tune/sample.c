@@ -18,7 +18,8 @@ typedef struct windows {
 static const int64_t channel_counts[] = {1, 2, 3, 5, 8, 16, 17, 21, 32, 40, 70, 130};
 
 static windows add_windows(grc_random *random, grc_text *line) {
-    static const int ranks[] = {1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 6}, strides[] = {1, 1, 1, 2, 2, 2, 3, 4, 8}, dilations[] = {1, 1, 1, 1, 2, 3};
+    static const int ranks[] = {1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 6}, strides[] = {1, 1, 1, 2, 2, 2, 3, 4, 8},
+                     dilations[] = {1, 1, 1, 1, 2, 3};
     static const int largest_size[] = {300, 40, 12, 5, 3, 3}, largest_window[] = {16, 5, 3, 3, 2, 2};
     windows w = {.rank = GRC_RANDOM_PICK(random, ranks), .x = {grc_random_int(random, 1, one_in(random, 4) ? 9 : 2)}};
     int64_t dilation[GRADCL_MAX_RANK], begin[GRADCL_MAX_RANK], end[GRADCL_MAX_RANK];
@@ -40,12 +41,16 @@ static windows add_windows(grc_random *random, grc_text *line) {
 }
 
 static void add_conv_keys(grc_random *random, const grc_operator *op, grc_text *line) {
-    static const char *const activations[] = {"none", "none", "none", "relu", "leaky_relu alpha=0.25", "sigmoid", "tanh"};
+    static const char *const activations[] = {"none",    "none", "none", "relu", "leaky_relu alpha=0.25",
+                                              "sigmoid", "tanh"};
     static const int64_t depthwise_counts[] = {4, 7, 16, 19, 48, 300};
     windows w = add_windows(random, line);
     bool depthwise = one_in(random, 5), transposed = op->traits & GRC_TRANSPOSED;
-    int64_t groups = depthwise ? GRC_RANDOM_PICK(random, depthwise_counts) : one_in(random, 4) ? grc_random_int(random, 2, 3) : 1;
-    int64_t inputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts), outputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts);
+    int64_t groups = depthwise           ? GRC_RANDOM_PICK(random, depthwise_counts)
+                     : one_in(random, 4) ? grc_random_int(random, 2, 3)
+                                         : 1;
+    int64_t inputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts),
+            outputs = depthwise ? 1 : GRC_RANDOM_PICK(random, channel_counts);
     w.x[1] = inputs * groups;
     w.window[0] = (transposed ? inputs : outputs) * groups;
     w.window[1] = transposed ? outputs : inputs;
@@ -79,7 +84,8 @@ static void add_view(grc_random *random, const gradcl_operand *operand, grc_text
         strides[order[i]] = broadcast && (everywhere || one_in(random, 2)) ? 0 : stride;
         stride *= tensor->sizes[order[i]] + (order[i] == 1 || one_in(random, 4) ? grc_random_int(random, 1, 3) : 0);
     }
-    grc_text_printf(line, " %s.strides=%s", gradcl_role_name((gradcl_role)operand->role), grc_join(strides, rank, ',').text);
+    grc_text_printf(line, " %s.strides=%s", gradcl_role_name((gradcl_role)operand->role),
+                    grc_join(strides, rank, ',').text);
 }
 
 static void add_storage(grc_random *random, const grc_problem *problem, grc_text *line) {
@@ -123,7 +129,8 @@ static gradcl_status try_problem(grc_random *random, const grc_operator *op, grc
 }
 
 static double terms_of(const grc_problem *problem) {
-    int64_t elements = grc_max(grc_tensor_span(grc_tensor(problem, GRC_SRC)), grc_tensor_span(grc_tensor(problem, GRC_DST)));
+    int64_t elements =
+        grc_max(grc_tensor_span(grc_tensor(problem, GRC_SRC)), grc_tensor_span(grc_tensor(problem, GRC_DST)));
     return grc_problem_flops(problem) / 2 + (double)elements * (double)(grc_window_taps(problem) + 8);
 }
 
@@ -133,13 +140,14 @@ gradcl_status grc_sample_problem(grc_random *random, unsigned kinds, int64_t max
         if (!(kinds & GRC_KIND_BIT(op->kind)))
             continue;
         gradcl_status status = try_problem(random, op, spec);
-        if (status == GRADCL_ERROR_OUT_OF_MEMORY || (status == GRADCL_OK && terms_of(&spec->problem) <= (double)max_terms))
+        if (status == GRADCL_ERROR_OUT_OF_MEMORY ||
+            (status == GRADCL_OK && terms_of(&spec->problem) <= (double)max_terms))
             return status;
     }
 }
 
-gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary, int64_t max_terms,
-                                    grc_spec *spec, grc_text *request) {
+gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary,
+                                    int64_t max_terms, grc_spec *spec, grc_text *request) {
     enum { ATTEMPTS = 5000 };
     gradcl_status status = GRADCL_ERROR_UNSUPPORTED;
     for (int attempt = 0; attempt < ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {
@@ -151,7 +159,8 @@ gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device
             continue;
         for (int i = 0; vary && i < grc_parameter_count(solver); i++) {
             const grc_parameter *parameter = &solver->parameters[i];
-            choice.config.values[i] = parameter->candidates[grc_random_int(random, 0, grc_candidate_count(parameter) - 1)];
+            choice.config.values[i] =
+                parameter->candidates[grc_random_int(random, 0, grc_candidate_count(parameter) - 1)];
         }
         status = grc_choice_plan(device, &spec->problem, &choice);
         grc_plan_free(&choice.plan);

@@ -9,9 +9,9 @@
 /* A valid problem of one of `kinds`, with any types, layouts and views, that takes at most about `max_terms` terms. */
 gradcl_status grc_sample_problem(grc_random *random, unsigned kinds, int64_t max_terms, grc_spec *spec);
 
-/* A problem that the solver takes on this device, and the solver with parameters (its guess, or with `vary` random ones)
- * as text. GRADCL_ERROR_UNSUPPORTED, with the solver's reason, if there seems to be none. */
-gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary, int64_t max_terms,
-                                    grc_spec *spec, grc_text *request);
+/* A problem that the solver takes on this device, and the solver with parameters (its guess, or with `vary` random
+ * ones) as text. GRADCL_ERROR_UNSUPPORTED, with the solver's reason, if there seems to be none. */
+gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary,
+                                    int64_t max_terms, grc_spec *spec, grc_text *request);
 
 #endif

@@ -20,15 +20,17 @@ static void fill(const gradcl_tensor *tensor, void *data, grc_data kind, grc_ran
     }
 }
 
-gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *problem, grc_trial_options options, grc_trial *trial) {
+gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *problem, grc_trial_options options,
+                               grc_trial *trial) {
     *trial = (grc_trial){.context = context, .problem = *problem, .options = options};
-    grc_random random = {options.seed};
+    grc_random random = {options.seed}, offsets = {~options.seed};
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         if (!grc_has(problem, slot))
             continue;
         const gradcl_tensor *tensor = grc_tensor(problem, slot);
         struct grc_trial_tensor *own = &trial->tensors[slot];
-        own->offset = GRC_GUARD_BYTES + (size_t)(options.misaligned ? grc_random_int(&random, 1, 15) * grc_element_bytes(tensor) : 0);
+        own->offset = GRC_GUARD_BYTES +
+                      (size_t)(options.misaligned ? grc_random_int(&offsets, 1, 15) * grc_element_bytes(tensor) : 0);
         own->bytes = own->offset + (size_t)grc_tensor_bytes(tensor) + GRC_GUARD_BYTES;
         GRC_TRY(gradcl_buffer_create(context, own->bytes, &own->buffer));
         own->initial = malloc(own->bytes);
@@ -50,12 +52,14 @@ void grc_trial_destroy(grc_trial *trial) {
     }
 }
 
-gradcl_status grc_entrant_create(const grc_trial *trial, const grc_spec *spec, const char *solver, grc_entrant *entrant) {
+gradcl_status grc_entrant_create(const grc_trial *trial, const grc_spec *spec, const char *solver,
+                                 grc_entrant *entrant) {
     *entrant = (grc_entrant){0};
     GRC_TRY(grc_op_create(trial->context, spec, solver, &entrant->op));
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         const struct grc_trial_tensor *own = &trial->tensors[slot];
-        gradcl_binding binding = {.role = trial->problem.operands[slot].role, .buffer = own->buffer, .offset = own->offset};
+        gradcl_binding binding = {
+            .role = trial->problem.operands[slot].role, .buffer = own->buffer, .offset = own->offset};
         if (slot == GRC_WEIGHTS && trial->problem.packed_weights) {
             GRC_TRY(gradcl_weights_create(entrant->op, NULL, own->buffer, own->offset, &entrant->weights));
             binding = (gradcl_binding){.role = GRADCL_W, .weights = entrant->weights};
@@ -73,7 +77,9 @@ void grc_entrant_destroy(grc_entrant *entrant) {
 }
 
 gradcl_status grc_entrant_run(const grc_entrant *entrant, gradcl_buffer *workspace) {
-    GRC_TRY(gradcl_op_run(entrant->op, NULL, &GRADCL_RUN_ARGS(.bindings = entrant->bindings, .binding_count = entrant->binding_count, .workspace = workspace)));
+    GRC_TRY(gradcl_op_run(entrant->op, NULL,
+                          &GRADCL_RUN_ARGS(.bindings = entrant->bindings, .binding_count = entrant->binding_count,
+                                           .workspace = workspace)));
     return gradcl_stream_finish(&entrant->op->context->stream);
 }
 

@@ -40,8 +40,10 @@ typedef struct grc_entrant {
 } grc_entrant;
 
 /* Both need their destroy call even after a failure. `solver` may be NULL. */
-gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *problem, grc_trial_options options, grc_trial *trial);
-gradcl_status grc_entrant_create(const grc_trial *trial, const grc_spec *spec, const char *solver, grc_entrant *entrant);
+gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *problem, grc_trial_options options,
+                               grc_trial *trial);
+gradcl_status grc_entrant_create(const grc_trial *trial, const grc_spec *spec, const char *solver,
+                                 grc_entrant *entrant);
 void grc_trial_destroy(grc_trial *trial);
 void grc_entrant_destroy(grc_entrant *entrant);
 

@@ -2,7 +2,8 @@
 
 #include "tune/sample.h"
 
-gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver, uint64_t seed, int number, int64_t max_terms, grc_case *made) {
+gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver, uint64_t seed, int number,
+                              int64_t max_terms, grc_case *made) {
     grc_random random = {seed * 1000003 + (uint64_t)number};
     for (const char *c = solver->name; *c; c++)
         random.state = random.state * 31 + (unsigned char)*c;

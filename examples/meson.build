@@ -1,0 +1,10 @@
+if get_option('examples').disabled()
+  subdir_done()
+endif
+
+executable('quickstart', 'quickstart.c', dependencies: gradcl_dep)
+
+stb = dependency('stb', required: get_option('examples'), include_type: 'system')
+if stb.found()
+  upscale = executable('upscale', 'upscale.c', dependencies: [gradcl_dep, stb, libm])
+endif

@@ -1,0 +1,45 @@
+cunit = dependency('cunit', required: get_option('tests'))
+if not cunit.found()
+  subdir_done()
+endif
+
+python = import('python').find_installation()
+test_env = {
+  'GRADCL_PROGRAM': program.full_path(),
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'leaks.supp',
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  # PoCL's LLVM replaces the signal stack that ASan would unmap at exit.
+  'ASAN_OPTIONS': 'use_sigaltstack=0',
+}
+
+wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetCommandQueueInfo clGetMemObjectInfo
+  clGetEventInfo clGetProgramInfo clGetPlatformIDs clGetDeviceIDs clBuildProgram clSetKernelArg clFlush clFinish
+  clWaitForEvents clRetainContext clRetainCommandQueue clRetainMemObject clRetainEvent clEnqueueMarkerWithWaitList
+  clEnqueueBarrierWithWaitList clEnqueueUnmapMemObject clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
+  clEnqueueNDRangeKernel clEnqueueMapBuffer clCreateContext clCreateCommandQueue clCreateBuffer clCreateKernel
+  clCreateProgramWithSource clCreateProgramWithBinary clReleaseContext clReleaseCommandQueue clReleaseMemObject
+  clReleaseProgram clReleaseKernel clReleaseEvent'''.split()
+faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
+
+suites = {'solvers': [], 'known_answers': [], 'api': [], 'lines': [], 'large': []}
+if host_machine.system() == 'linux'
+  suites += {'faults': faults_dep}
+endif
+
+foreach name, extra : suites
+  runner = executable('test_' + name, 'main.c', 'support.c', 'test_' + name + '.c',
+                      c_args: '-DSUITE_TESTS=' + name + '_tests', dependencies: [internal_dep, cunit, extra])
+  test(name, runner, env: test_env, timeout: 900, suite: name == 'large' ? 'large' : 'default')
+endforeach
+
+test('cli', python, args: files('test_cli.py'), env: test_env, depends: program, timeout: 600, suite: 'default')
+if is_variable('upscale')
+  test('upscale', python, args: files('test_upscale.py'), env: test_env + {'UPSCALE': upscale.full_path()},
+       depends: upscale, timeout: 120, suite: 'default')
+endif
+if get_option('b_sanitize') == 'none' and host_machine.system() == 'linux'
+  test('installed', files('installed.sh'), args: meson.project_build_root(), env: test_env, timeout: 120,
+       suite: 'default')
+endif
+
+add_test_setup('default', exclude_suites: 'large', is_default: true)

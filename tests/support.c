@@ -1,0 +1,115 @@
+#include "support.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static char current_case[2 * GRADCL_MAX_PROBLEM_BYTES];
+static gradcl_context *context;
+
+void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(current_case, sizeof current_case, format, arguments);
+    va_end(arguments);
+}
+
+_Noreturn void fail_test(const char *file, int line, const char *condition) {
+    printf("\n%s:%d: %s\n  last case: %s\n  last error: %s\n", file, line, condition, current_case,
+           gradcl_last_error());
+    CU_assertImplementation(CU_FALSE, (unsigned)line, condition, file, "", CU_TRUE);
+    abort();
+}
+
+void check_refusal(const char *file, int line, gradcl_status status, gradcl_status wanted, const char *word) {
+    if (status != wanted)
+        fail_test(file, line, gradcl_status_name(status));
+    if (!strstr(gradcl_last_error(), word))
+        fail_test(file, line, word);
+    CU_PASS("refused");
+}
+
+static void release_context(void) {
+    gradcl_context_release(context);
+}
+
+gradcl_context *shared_context(void) {
+    if (!context) {
+        OK(gradcl_context_create(NULL, &context));
+        atexit(release_context);
+    }
+    return context;
+}
+
+gradcl_buffer *buffer_of(gradcl_context *owner, const void *data, size_t bytes) {
+    gradcl_buffer *buffer;
+    OK(gradcl_buffer_create(owner, bytes, &buffer));
+    OK(gradcl_buffer_upload(buffer, NULL, 0, data, bytes));
+    return buffer;
+}
+
+bool buffer_holds(gradcl_buffer *buffer, uint64_t offset, const void *data, size_t bytes) {
+    void *mapped;
+    OK(gradcl_buffer_map(buffer, NULL, offset, bytes, GRADCL_READ, &mapped));
+    bool same = memcmp(mapped, data, bytes) == 0;
+    OK(gradcl_buffer_unmap(buffer, NULL, mapped));
+    return same;
+}
+
+static void transfer(gradcl_buffer *buffer, const gradcl_tensor *tensor, gradcl_access access, double *values) {
+    void *data;
+    int64_t at[GRADCL_MAX_RANK] = {0};
+    OK(gradcl_buffer_map(buffer, NULL, 0, (size_t)grc_tensor_bytes(tensor), access, &data));
+    for (int64_t i = 0; i < grc_tensor_elements(tensor); i++, grc_next_index((int)tensor->rank, tensor->sizes, at)) {
+        if (access == GRADCL_WRITE)
+            grc_store_element(tensor->type, data, grc_tensor_offset(tensor, at), values[i]);
+        else
+            values[i] = grc_load_element(tensor->type, data, grc_tensor_offset(tensor, at));
+    }
+    OK(gradcl_buffer_unmap(buffer, NULL, data));
+}
+
+bool run_on_values(const char *problem, const char *solver, double *const values[GRC_ROLES]) {
+    gradcl_op *op;
+    gradcl_status status = gradcl_op_create_with_solver(shared_context(), problem, solver, &op);
+    if (solver && status == GRADCL_ERROR_UNSUPPORTED)
+        return false;
+    OK(status);
+    gradcl_binding bindings[GRC_TENSOR_SLOTS] = {{0}};
+    uint32_t count = 0;
+    for (const gradcl_operand *operand; (operand = gradcl_op_operand(op, count)); count++) {
+        bindings[count].role = operand->role;
+        OK(gradcl_buffer_create(shared_context(), gradcl_tensor_bytes(&operand->tensor), &bindings[count].buffer));
+        if (operand->access & GRADCL_READ)
+            transfer(bindings[count].buffer, &operand->tensor, GRADCL_WRITE, values[operand->role]);
+    }
+    OK(gradcl_op_run(op, NULL, &GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = count)));
+    for (uint32_t i = 0; i < count; i++) {
+        const gradcl_operand *operand = gradcl_op_operand(op, i);
+        if (operand->access & GRADCL_WRITE)
+            transfer(bindings[i].buffer, &operand->tensor, GRADCL_READ, values[operand->role]);
+        gradcl_buffer_release(bindings[i].buffer);
+    }
+    gradcl_op_release(op);
+    return true;
+}
+
+void allocate_values(const char *problem, double *values[GRC_ROLES], int64_t counts[GRC_ROLES]) {
+    for (int role = 0; role < GRC_ROLES; role++) {
+        gradcl_tensor tensor;
+        counts[role] = gradcl_problem_get_tensor(problem, (gradcl_role)role, &tensor) == GRADCL_OK
+                           ? grc_tensor_elements(&tensor)
+                           : 0;
+        values[role] = calloc((size_t)counts[role] + 1, sizeof(double));
+        CHECK(values[role]);
+    }
+}
+
+void free_values(double *values[GRC_ROLES]) {
+    for (int role = 0; role < GRC_ROLES; role++)
+        free(values[role]);
+}
+
+void count_compilations(void *counter, gradcl_log_level level, const char *message) {
+    (void)level;
+    *(int *)counter += strncmp(message, "compiled ", 9) == 0;
+}

@@ -1,0 +1,113 @@
+/* Worked examples from the DirectML, Chainer and HALCON references, and inputs of kinds that libraries get wrong. */
+#include "support.h"
+
+/* Values are separated by spaces, and "1*50" is fifty ones. A problem with no values is checked against the reference.
+ */
+typedef struct known_answer {
+    const char *problem;
+    const char *values[GRC_ROLES];
+} known_answer;
+
+static const known_answer answers[] = {
+    {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 bias=1"},
+    {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 bias=1 y=10x1x9x38x87"},
+    {"conv_transpose x=1x2x2x2 w=2x3x3x3 stride=2 pad=1"},
+    {"conv_transpose x=1x2x2x2 w=2x3x3x3 stride=2 pad=1 output_pad=1"},
+    {"conv_transpose x=1x1x3 w=1x1x3 stride=2 dilation=2 pad=2",
+     {[GRADCL_X] = "0 1 0", [GRADCL_W] = "1 2 3", [GRADCL_Y] = "1 0 2 0 3"}},
+    {"conv_transpose x=1x1x2 w=1x1x3 stride=2 pad=1 output_pad=1",
+     {[GRADCL_X] = "1 2", [GRADCL_W] = "1 10 100", [GRADCL_Y] = "10 102 20 200"}},
+    {"conv_transpose x=1x1x2 w=1x1x3 stride=2 pad_end=1",
+     {[GRADCL_X] = "1 2", [GRADCL_W] = "1 10 100", [GRADCL_Y] = "1 10 102 20"}},
+    {"conv_transpose x=1x1x2x2 w=1x2x5x5 layout=last w.layout=last",
+     {[GRADCL_X] = "1*4",
+      [GRADCL_W] = "1*50",
+      [GRADCL_Y] = "1 2*4 1 2 4*4 2 2 4*4 2 2 4*4 2 2 4*4 2 1 2*4 1 1 2*4 1 2 4*4 2 2 4*4 2 2 4*4 2 2 4*4 2 1 2*4 1"}},
+    {"conv_transpose x=1x8x1x1 w=8x4x1x1 groups=2"},
+    {"conv_transpose x=0x2x3x3 w=2x2x2x2 stride=2"},
+    {"conv_transpose_grad_input x=1x1x2 w=1x1x1 stride=2",
+     {[GRADCL_DY] = "1.5 0 0.75", [GRADCL_W] = "2", [GRADCL_DX] = "3 1.5"}},
+    {"conv_grad_weight x=1x24x6x6 w=24x1x3x3 stride=2 pad=1 groups=24",
+     {[GRADCL_X] = "1*864",
+      [GRADCL_DY] = "1*216",
+      [GRADCL_DW] = "4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 "
+                    "9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 "
+                    "9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 "
+                    "6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 "
+                    "9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9"}},
+    {"conv_grad_input x=1x9x32x32 w=3x9x5x5 stride=3 pad=1"},
+    {"conv x=1x4096x3x3 w=2x4096x3x3 bias=1 activation=relu"},
+};
+
+static void read_values(const char *text, double *values, int64_t count) {
+    int64_t filled = 0;
+    while (*text) {
+        char *end;
+        double value = strtod(text, &end);
+        for (long repeats = *end == '*' ? strtol(end + 1, &end, 10) : 1; repeats > 0; repeats--) {
+            CHECK(filled < count);
+            values[filled++] = value;
+        }
+        text = end;
+    }
+    CHECK(filled == count);
+}
+
+static void check_values(const known_answer *answer, const grc_problem *problem, const char *solver) {
+    double *have[GRC_ROLES], *want[GRC_ROLES];
+    int64_t counts[GRC_ROLES];
+    allocate_values(answer->problem, have, counts);
+    allocate_values(answer->problem, want, counts);
+    for (int role = 0; role < GRC_ROLES; role++)
+        if (answer->values[role])
+            read_values(answer->values[role],
+                        grc_writes(problem, (grc_slot)grc_slot_of(problem, (uint32_t)role)) ? want[role] : have[role],
+                        counts[role]);
+    CHECK(run_on_values(answer->problem, solver, have));
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
+        uint32_t role = problem->operands[slot].role;
+        for (int64_t i = 0; grc_writes(problem, slot) && i < counts[role]; i++)
+            CHECK(have[role][i] == want[role][i] || (isnan(have[role][i]) && isnan(want[role][i])));
+    }
+    free_values(have);
+    free_values(want);
+}
+
+static void every_solver_gives_the_known_answers(void) {
+    for (const known_answer *answer = answers; answer < answers + GRC_COUNT(answers); answer++) {
+        grc_spec spec;
+        int solvers_run = 0;
+        OK(grc_spec_from_line(answer->problem, &spec));
+        for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
+            grc_choice choice = {0};
+            note("--solver %s %s", (*solver)->name, answer->problem);
+            if (grc_context_choose(shared_context(), &spec, (*solver)->name, &choice) != GRADCL_OK)
+                continue;
+            grc_plan_free(&choice.plan);
+            solvers_run++;
+            if (answer->values[spec.op->roles[GRC_DST]])
+                check_values(answer, &spec.problem, (*solver)->name);
+            else
+                OK(grc_verify(shared_context(), &spec, (*solver)->name, 2));
+        }
+        CHECK(solvers_run > 0);
+    }
+}
+
+static void documented_shapes_are_inferred(void) {
+    static const char *const shapes[][2] = {
+        {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5", "10x1x8x36x84"},
+        {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 output_pad=1,2,3", "10x1x9x38x87"},
+        {"conv_transpose x=1x2x2x2 w=2x3x3x3 stride=2 pad=1", "1x3x3x3"},
+        {"conv_transpose x=1x2x2x2 w=2x3x3x3 stride=2 pad=1 output_pad=1", "1x3x4x4"},
+        {"conv_transpose x=1x8x1x1 w=8x4x1x1 groups=2", "1x8x1x1"},
+    };
+    for (int i = 0; i < GRC_COUNT(shapes); i++) {
+        gradcl_tensor y;
+        note("%s", shapes[i][0]);
+        OK(gradcl_problem_get_tensor(shapes[i][0], GRADCL_Y, &y));
+        CHECK(strcmp(grc_tensor_shape(&y).text, shapes[i][1]) == 0);
+    }
+}
+
+SUITE(known_answers, TEST(every_solver_gives_the_known_answers), TEST(documented_shapes_are_inferred));

@@ -1,0 +1,145 @@
+/* Properties of every solver in the registry. */
+#include "support.h"
+#include "tune/sample.h"
+
+#include <stdio.h>
+
+enum { CASES = 8, MAX_TERMS = 2000000 };
+
+static void check_repeatable(const grc_case *sample) {
+    grc_trial trials[2];
+    grc_entrant entrant;
+    for (int i = 0; i < 2; i++) {
+        OK(grc_trial_create(shared_context(), &sample->spec.problem,
+                            (grc_trial_options){7, GRC_POSITIVE_REALS, i, 100000}, &trials[i]));
+        OK(grc_entrant_create(&trials[i], &sample->spec, sample->solver.data, &entrant));
+        OK(grc_trial_check(&trials[i], &entrant));
+        grc_entrant_destroy(&entrant);
+    }
+    const struct grc_trial_tensor *a = &trials[0].tensors[GRC_DST], *b = &trials[1].tensors[GRC_DST];
+    CHECK(memcmp(a->result + a->offset, b->result + b->offset, a->bytes - a->offset) == 0);
+    grc_trial_destroy(&trials[0]);
+    grc_trial_destroy(&trials[1]);
+}
+
+static void random_problems_match_the_reference_and_repeat_bit_for_bit(void) {
+    for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
+        for (int number = 0; number < CASES; number++) {
+            grc_case sample;
+            gradcl_status status =
+                grc_case_create(&shared_context()->link.device, *solver, 42, number, MAX_TERMS, &sample);
+            if (status == GRADCL_ERROR_UNSUPPORTED && shared_context()->link.device.private_bytes == 0)
+                break;
+            OK(status);
+            note("--solver %s %s", sample.solver.data, sample.problem.data);
+            OK(grc_verify(shared_context(), &sample.spec, sample.solver.data, sample.seed));
+            check_repeatable(&sample);
+            grc_case_free(&sample);
+        }
+    }
+}
+
+/* Large enough for many blocks, several slabs and stores that bypass the cache. */
+static void large_layers_match_the_reference(void) {
+    static const char *const lines[] = {
+        "conv_transpose x=13x300x4x4 w=300x150x4x4 stride=2 pad=1 bias=1 weights=packed",
+        "conv_transpose x=1x40x130x131 w=40x70x3x3 stride=2 pad=1 output_pad=1 layout=last activation=relu",
+        "conv_transpose x=2x21x45x45 w=21x21x16x16 stride=8 pad=3 layout=last",
+        "conv_transpose x=4x72x99x99 w=72x1x4x4 stride=2 pad=1 groups=72 layout=last type=f16",
+        "conv_transpose x=4x40x99x99 w=40x1x4x4 stride=2 pad=1 groups=40 x.strides=800000,9801,99,1",
+        "conv_transpose x=1x900x3000 w=900x1x7 pad=3",
+        "conv_transpose x=1x64x40x40 w=64x32x3x3 dilation=24 pad=24",
+    };
+    for (int i = 0; i < GRC_COUNT(lines); i++) {
+        grc_spec spec;
+        note("%s", lines[i]);
+        OK(grc_spec_from_line(lines[i], &spec));
+        OK(grc_verify(shared_context(), &spec, NULL, (uint64_t)i));
+    }
+}
+
+/* A check that cannot fail proves nothing: an operator with other padding has the same shapes and other values. */
+static void the_checker_notices_wrong_values_and_stray_writes(void) {
+    static const char *const wrong[][2] = {
+        {"conv x=1x2x9 w=2x2x3 pad_end=2", "should be"},
+        {"conv x=1x3x9 w=3x3x3 pad_begin=2 x.strides=18,0,1 w.strides=0,0,1", "should be"},
+        {"conv x=1x2x9 w=3x2x3 pad_begin=2 w.strides=6,3,1", "outside y"}};
+    grc_spec spec, other;
+    OK(grc_spec_from_line("conv x=1x2x9 w=2x2x3 pad_begin=2", &spec));
+    for (int i = 0; i < GRC_COUNT(wrong); i++) {
+        grc_trial trial;
+        grc_entrant entrant;
+        OK(grc_spec_from_line(wrong[i][0], &other));
+        OK(grc_trial_create(shared_context(), &spec.problem, (grc_trial_options){.seed = 1, .term_limit = 1000},
+                            &trial));
+        if (i == 2) /* real weights for the extra channel, so that it writes numbers over the guard */
+            OK(gradcl_buffer_upload(trial.tensors[GRC_WEIGHTS].buffer, NULL, GRC_GUARD_BYTES + 48, (float[6]){1}, 24));
+        OK(grc_entrant_create(&trial, &other, "conv_generic", &entrant));
+        FAILS(grc_trial_check(&trial, &entrant), GRADCL_ERROR_DRIVER, wrong[i][1]);
+        grc_entrant_destroy(&entrant);
+        grc_trial_destroy(&trial);
+    }
+}
+
+static void a_nan_stays_in_its_group_and_sample(void) {
+    static const char *const lines[] = {
+        "conv_transpose x=2x20x5x5 w=20x1x3x3 stride=2 groups=20 layout=last activation=relu",
+        "conv_transpose x=2x6x5x5 w=6x5x3x3 stride=2 groups=2 activation=relu"};
+    for (int i = 0; i < GRC_COUNT(lines); i++) {
+        for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
+            double *values[GRC_ROLES];
+            int64_t counts[GRC_ROLES];
+            note("--solver %s %s", (*solver)->name, lines[i]);
+            allocate_values(lines[i], values, counts);
+            values[GRADCL_X][0] = NAN;
+            if (run_on_values(lines[i], (*solver)->name, values)) {
+                CHECK(isnan(values[GRADCL_Y][0]));
+                for (int64_t j = counts[GRADCL_Y] / (i ? 4 : 40); j < counts[GRADCL_Y]; j++)
+                    CHECK(values[GRADCL_Y][j] == 0);
+            }
+            free_values(values);
+        }
+    }
+}
+
+static void guesses_stay_within_the_workspace_limits(void) {
+    grc_random random = {9};
+    grc_device device = shared_context()->link.device;
+    for (int i = 0; i < 3000; i++) {
+        grc_spec spec;
+        grc_choice choice;
+        device.workspace_limit = i % 2 ? GRC_HUGE : 1000;
+        device.vector_width = 4 << i % 3;
+        OK(grc_sample_problem(&random, ~0U, GRC_HUGE, &spec));
+        OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
+        CHECK(choice.plan.workspace_bytes <= grc_min(device.workspace_limit, grc_problem_bytes(&spec.problem)));
+        grc_plan_free(&choice.plan);
+    }
+}
+
+static void a_hundred_image_sizes_compile_at_most_four_programs(void) {
+    static const char *const layers[] = {"64x%dx%d w=64x32x4x4 stride=2 pad=1",
+                                         "64x%dx%d w=64x3x4x4 stride=2 pad=1 layout=last",
+                                         "32x%dx%d w=32x1x4x4 stride=2 pad=1 groups=32 layout=last"};
+    for (int layer = 0; layer < GRC_COUNT(layers); layer++) {
+        int compilations = 0;
+        gradcl_context *context;
+        OK(gradcl_context_create(&GRADCL_CONTEXT_OPTIONS(.log = count_compilations, .log_user = &compilations),
+                                 &context));
+        for (int size = 1; size <= 100; size++) {
+            char shape[128], line[256];
+            gradcl_op *op;
+            snprintf(shape, sizeof shape, layers[layer], size, 3 * size + size % 5);
+            snprintf(line, sizeof line, "conv_transpose x=%dx%s", 1 + size % 3, shape);
+            OK(gradcl_op_create(context, line, &op));
+            gradcl_op_release(op);
+        }
+        note("%s: %d programs", layers[layer], compilations);
+        CHECK(compilations <= 4);
+        gradcl_context_release(context);
+    }
+}
+
+SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit), TEST(large_layers_match_the_reference),
+      TEST(the_checker_notices_wrong_values_and_stray_writes), TEST(a_nan_stays_in_its_group_and_sample),
+      TEST(guesses_stay_within_the_workspace_limits), TEST(a_hundred_image_sizes_compile_at_most_four_programs));
