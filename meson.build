@@ -12,7 +12,8 @@ add_project_arguments(
 
 opencl = dependency('OpenCL')
 libm = cc.find_library('m', required: false)
-dependencies = [opencl, dependency('jansson', version: '>=2.11'), dependency('threads'), libm]
+dependencies = [opencl, dependency('jansson', version: '>=2.11'),
+                dependency('libxxhash', version: '>=0.8'), dependency('threads'), libm]
 public_headers = include_directories('include')
 all_headers = include_directories('include', 'src')
 
@@ -23,6 +24,11 @@ solvers = [
   'conv_depthwise_cpu',
   'conv_generic',
   'conv_weights_generic',
+  'separable_cpu',
+  'max_pool_cpu',
+  'max_pool_grad_cpu',
+  'pool_generic',
+  'resample_generic',
 ]
 
 subdir('cl')

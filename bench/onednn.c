@@ -204,8 +204,63 @@ static bool build_convolution(attempt *a) {
     return true;
 }
 
+/* A max-pooling gradient that starts from x has to find the winners first, so the forward pass is timed with it. */
+static bool build_pooling(attempt *a) {
+    const grc_problem *problem = &a->spec->problem;
+    bool forward = a->spec->op->traits & GRC_FORWARD, maximum = a->spec->op->traits & GRC_MAXIMUM, indices = grc_has(problem, GRC_INDICES);
+    const gradcl_tensor *x = tensor_of(a, GRADCL_X), *y = tensor_of(a, GRADCL_Y);
+    dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner);
+    dnnl_alg_kind_t algorithm = maximum ? dnnl_pooling_max : problem->include_pad ? dnnl_pooling_avg_include_padding : dnnl_pooling_avg_exclude_padding;
+    windows win = windows_of(problem);
+    dnnl_primitive_desc_t hint, desc;
+    if (dnnl_pooling_forward_primitive_desc_create(&hint, engine, forward && !indices ? dnnl_forward_inference : dnnl_forward_training, algorithm, src, dst,
+                                                   win.stride, win.size, win.gaps, win.begin, win.end, NULL))
+        return false;
+    if (forward) {
+        add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y, true}, {DNNL_ARG_WORKSPACE}}, indices ? 3 : 2);
+        return true;
+    }
+    if (dnnl_pooling_backward_primitive_desc_create(&desc, engine, algorithm, src, dst, win.stride, win.size, win.gaps, win.begin, win.end, hint, NULL))
+        return false;
+    dnnl_exec_arg_t winners = {0};
+    if (maximum) {
+        const step *finding = add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST}, {DNNL_ARG_WORKSPACE}}, 3);
+        winners = finding->arguments[2];
+        execute(finding);
+        if (indices)
+            a->step_count = 0;
+    }
+    step *gradient = add_primitive(a, desc, (argument[]){{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_DIFF_SRC, x, true}}, 2);
+    if (maximum)
+        gradient->arguments[gradient->argument_count++] = winners;
+    return true;
+}
+
+/* oneDNN has only half-pixel coordinates. Other presets cost the same, so they are timed as that. */
+static bool build_resampling(attempt *a) {
+    bool forward = a->spec->op->traits & GRC_FORWARD;
+    const gradcl_tensor *x = tensor_of(a, GRADCL_X), *y = tensor_of(a, GRADCL_Y);
+    dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner);
+    dnnl_alg_kind_t algorithm = a->spec->problem.scalings[0].linear ? dnnl_resampling_linear : dnnl_resampling_nearest;
+    dnnl_primitive_desc_t hint, desc;
+    if (dnnl_resampling_forward_primitive_desc_create(&hint, engine, forward ? dnnl_forward_inference : dnnl_forward_training, algorithm, NULL, src, dst, NULL) ||
+        (!forward && dnnl_resampling_backward_primitive_desc_create(&desc, engine, algorithm, NULL, src, dst, hint, NULL)))
+        return false;
+    if (forward)
+        add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y, true}}, 2);
+    else
+        add_primitive(a, desc, (argument[]){{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_DIFF_SRC, x, true}}, 2);
+    return true;
+}
+
 static bool build(attempt *a) {
-    return a->inner <= LAST && build_convolution(a);
+    const grc_family *family = a->spec->op->family;
+    uint32_t rank = tensor_of(a, GRADCL_X)->rank;
+    if (rank < 3 || rank > 5 || (a->inner == AS_GIVEN && tensor_of(a, GRADCL_X)->layout == GRADCL_CHANNELS_LAST))
+        return false;
+    if (family == &grc_conv_family)
+        return a->inner <= LAST && build_convolution(a);
+    return a->inner != ANY && (family == &grc_pool_family ? build_pooling(a) : build_resampling(a));
 }
 
 static double run_once(const attempt *a) {
@@ -243,7 +298,7 @@ int main(int argc, char **argv) {
     require(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
     double best = INFINITY;
     const char *implementation = NULL;
-    for (int i = 0; i < GRC_COUNT(order) && spec.problem.spatial_rank <= 3; i++) {
+    for (int i = 0; i < GRC_COUNT(order); i++) {
         attempt a = {.spec = &spec, .inner = order[i]};
         double time = build(&a) ? median_time(&a, strtod(argv[1], NULL), best) : INFINITY;
         if (time < best) {

@@ -72,6 +72,32 @@ def convolution(case: Case, x: torch.Tensor, dy: torch.Tensor, inward: Inward) -
     return lambda: aten.convolution_backward(inward(dy), inward(x), w, case.shapes.get("bias"), *geometry, wanted)[1]
 
 
+def pooling(case: Case, x: torch.Tensor, dy: torch.Tensor, inward: Inward) -> Operation:
+    name = f"{case.op[:8]}{max(case.rank, 2)}d"
+    window = (case.per_axis("window", 1), case.per_axis("stride", 1), case.per_axis("pad", 0))
+    ceil, like_x = "ceil" in case.keys, inward(x)
+    if case.op.startswith("avg"):
+        options = (*window, ceil, "include_pad" in case.keys, None)
+        if case.op == "avg_pool":
+            return lambda: getattr(aten, name)(inward(x), *options)
+        return lambda: getattr(aten, f"{name}_backward")(inward(dy), like_x, *options)
+    geometry = (*window, case.per_axis("dilation", 1), ceil)
+    find, send = getattr(aten, f"{name}_with_indices"), getattr(aten, f"{name}_with_indices_backward")
+    if case.op == "max_pool":
+        return lambda: find(inward(x), *geometry)[0] if "indices" in case.keys else getattr(aten, name)(inward(x), *geometry)
+    winners = find(like_x, *geometry)[1] if "indices" in case.keys else None
+    return lambda: send(inward(dy), like_x, *geometry, find(inward(x), *geometry)[1] if winners is None else winners)
+
+
+def resampling(case: Case, x: torch.Tensor, dy: torch.Tensor, inward: Inward) -> Operation:
+    linear = case.keys.get("mode") == "linear"
+    name = f"upsample_{('trilinear' if case.rank == 3 else 'bilinear') if linear else 'nearest'}{max(case.rank, 2)}d"
+    corners = [case.keys.get("coords") == "align_corners"] if linear else []
+    if case.op == "resample":
+        return lambda: getattr(aten, name)(inward(x), dy.shape[2:], *corners)
+    return lambda: getattr(aten, f"{name}_backward")(inward(dy), dy.shape[2:], x.shape, *corners)
+
+
 def median_ms(run: Callable[[], object], seconds: float, best: float) -> float:
     def times(duration: float, at_least: int) -> list[float]:
         found: list[float] = []
@@ -91,7 +117,8 @@ def time_in_layout(case: Case, inner_last: bool, seconds: float, best: float) ->
     outer = case.memory_format(last and "grad_weight" not in case.op)
     inner = case.memory_format(inner_last)
     x, dy = case.tensor("x", last), case.tensor("y", last)
-    operation = convolution(case, x, dy, lambda tensor: tensor.contiguous(memory_format=inner))
+    family = convolution if case.op.startswith("conv") else pooling if "pool" in case.op else resampling
+    operation = family(case, x, dy, lambda tensor: tensor.contiguous(memory_format=inner))
 
     def run() -> None:
         operation().contiguous(memory_format=outer)

@@ -18,6 +18,7 @@ cat "$include"/gradcl/*.h | tr '\n' ' ' | grep -o 'GRADCL_API [a-z][^(;]*(' | gr
 
 for header in "$include"/gradcl/*.h; do
     strict="-I$include -Wall -Wextra -Wpedantic -Wpadded -Werror -fsyntax-only"
+    case $header in *directml.h) strict="$strict -Wno-padded" ;; esac # its layouts are DirectML's
     # shellcheck disable=SC2086
     cc -std=c11 $strict -x c "$header" && c++ -std=c++17 $strict -x c++ "$header" || exit 1
 done

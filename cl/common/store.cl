@@ -2,7 +2,7 @@
 #include "activation.cl"
 #include "vector.cl"
 
-#define LINE_ELEMENTS ((int)(64 / sizeof(dst_t)))
+#define LINE_ELEMENTS (64 / ELEMENT_BYTES(dst))
 
 #define store_8_float(pointer, value) vstore8(value, 0, pointer)
 #define store_4_float(pointer, value) vstore4(value, 0, pointer)
@@ -71,7 +71,7 @@ INLINE void store_lanes(SIZES, __global dst_t *to, vec value, int count) {
 INLINE void store_row(SIZES, __global dst_t *to, const float *from, int count) {
     int i = 0, first_line = count;
     if (!ACCUMULATE && sz->stream && count >= 2 * LINE_ELEMENTS)
-        first_line = (int)(-((size_t)to / sizeof(dst_t)) % LINE_ELEMENTS);
+        first_line = (int)(-((size_t)to / ELEMENT_BYTES(dst)) % LINE_ELEMENTS);
     NO_UNROLL
     while (i < count) {
         if (i == first_line) {

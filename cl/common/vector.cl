@@ -13,8 +13,8 @@ typedef PASTE(int, VEC) ivec;
 
 #ifdef __clang__
 /* PoCL builds vloadN from scalar loads, which overlapping windows turn into shuffles. */
-typedef vec __attribute__((aligned(4))) loose_vec;
-typedef ivec __attribute__((aligned(4))) loose_ivec;
+typedef vec __attribute__((aligned(4), may_alias)) loose_vec;
+typedef ivec __attribute__((aligned(4), may_alias)) loose_ivec;
 #define load_vec_float(pointer) (*(__global const loose_vec *)(pointer))
 #define store_vec_float(pointer, value) (*(__global loose_vec *)(pointer) = (value))
 #define load_ivec(pointer) (*(__global const loose_ivec *)(pointer))

@@ -8,6 +8,8 @@
 #include <gradcl/context.h>
 #include <gradcl/conv.h>
 #include <gradcl/op.h>
+#include <gradcl/pool.h>
+#include <gradcl/resample.h>
 #include <gradcl/tensor.h>
 
 #endif

@@ -11,6 +11,18 @@ static void print_list(grc_text *line, const char *key, const int64_t *values, i
         grc_text_printf(line, " %s=%s", key, grc_join(values, uniform ? 1 : count, ',').text);
 }
 
+static void print_floats(grc_text *line, const grc_spec *spec, const grc_field *field, const float *values) {
+    uint32_t count = grc_spec_tensor(spec, GRADCL_X)->rank;
+    bool uniform = true;
+    if (field->given_offset ? !*(const uint32_t *)((const char *)&spec->desc + field->given_offset) : values[0] == 0)
+        return;
+    for (uint32_t i = 1; i < count; i++)
+        uniform &= values[i] == values[0];
+    grc_text_printf(line, " %s", field->key);
+    for (uint32_t i = 0; i < (uniform ? 1 : count); i++)
+        grc_text_printf(line, "%c%s", i ? ',' : '=', grc_float_word(values[i] + 0.0F).text);
+}
+
 static bool pads_are_symmetric(const grc_problem *problem) {
     for (int axis = 0; axis < problem->spatial_rank; axis++)
         if (problem->windows[axis].pad_begin != problem->windows[axis].pad_end)
@@ -37,7 +49,10 @@ static void print_field(grc_text *line, const grc_spec *spec, const grc_field *f
         print_list(line, key, value, 1, field->minimum);
         break;
     case GRC_FIELD_SPATIAL_LIST:
-        print_list(line, key, value, spec->problem.spatial_rank, field->minimum);
+        print_list(line, key, value, spec->problem.spatial_rank, field->required ? -1 : field->minimum);
+        break;
+    case GRC_FIELD_AXIS_FLOATS:
+        print_floats(line, spec, field, value);
         break;
     case GRC_FIELD_FLOAT:
         if (*(const float *)value != field->line_default)

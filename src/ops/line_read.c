@@ -101,6 +101,22 @@ static gradcl_status read_list(const char *key, const char *text, int64_t minimu
     return GRADCL_OK;
 }
 
+static gradcl_status read_floats(grc_spec *spec, const grc_field *field, const char *text, float *values, int wanted) {
+    int count = 0;
+    for (const char *item = text; item; item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL, count++) {
+        float value;
+        if (!grc_parse_float(item, strcspn(item, ","), &value) || (!field->given_offset && value <= 0))
+            return GRC_INVALID("%s is '%.80s'; it must be finite numbers%s", field->key, text, field->given_offset ? "" : " above 0");
+        for (int i = count; i < wanted; i++)
+            values[i] = value + 0.0F; /* -0 becomes 0 */
+    }
+    if (count != 1 && count != wanted)
+        return GRC_INVALID("%s has %d values; it needs 1, or one for each of the %d axes", field->key, count, wanted);
+    if (field->given_offset)
+        *(uint32_t *)((char *)&spec->desc + field->given_offset) = 1;
+    return GRADCL_OK;
+}
+
 static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *field, int rank) {
     void *value = (char *)&spec->desc + field->offset;
     const char *key = field->key, *text = take(line, key);
@@ -123,6 +139,8 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
         return read_list(key, text, field->minimum, value, 1);
     case GRC_FIELD_SPATIAL_LIST:
         return read_list(key, text, field->minimum, value, rank - 2);
+    case GRC_FIELD_AXIS_FLOATS:
+        return read_floats(spec, field, text, value, rank);
     case GRC_FIELD_FLOAT:
         return grc_parse_float(text, strlen(text), value)
                    ? GRADCL_OK

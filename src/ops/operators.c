@@ -35,6 +35,12 @@ const grc_operator grc_operators[] = {
      GRC_GRADIENT,
      GRC_CONV_BACKWARD_WEIGHTS,
      {[GRC_SRC] = GRADCL_X, [GRC_AUX] = GRADCL_DY, [GRC_DST] = GRADCL_DW, [GRC_BIAS] = GRADCL_DBIAS}},
+    {"max_pool", &grc_pool_family, GRC_FORWARD | GRC_MAXIMUM, GRC_MAX_POOL, {[GRC_SRC] = GRADCL_X, [GRC_DST] = GRADCL_Y, [GRC_INDICES] = GRADCL_INDICES}},
+    {"max_pool_grad", &grc_pool_family, GRC_GRADIENT | GRC_MAXIMUM, GRC_MAX_POOL_GRAD, {[GRC_SRC] = GRADCL_DY, [GRC_AUX] = GRADCL_X, [GRC_DST] = GRADCL_DX, [GRC_INDICES] = GRADCL_INDICES}},
+    {"avg_pool", &grc_pool_family, GRC_FORWARD | GRC_AVERAGE, GRC_AVG_POOL, {[GRC_SRC] = GRADCL_X, [GRC_DST] = GRADCL_Y}},
+    {"avg_pool_grad", &grc_pool_family, GRC_GRADIENT | GRC_AVERAGE, GRC_AVG_POOL_GRAD, {[GRC_SRC] = GRADCL_DY, [GRC_DST] = GRADCL_DX}},
+    {"resample", &grc_resample_family, GRC_FORWARD, GRC_RESAMPLE, {[GRC_SRC] = GRADCL_X, [GRC_DST] = GRADCL_Y}},
+    {"resample_grad", &grc_resample_family, GRC_GRADIENT, GRC_RESAMPLE_GRAD, {[GRC_SRC] = GRADCL_DY, [GRC_DST] = GRADCL_DX}},
 };
 
 const int grc_operator_count = GRC_COUNT(grc_operators);

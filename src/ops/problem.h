@@ -4,6 +4,7 @@
 
 #include "core/plan.h"
 #include "core/tensor.h"
+#include "ops/coordinates.h"
 
 #include <gradcl/gradcl.h>
 
@@ -13,8 +14,10 @@
  *   kind               SRC       AUX       DST
  *   forward            dense               strided    conv, conv_transpose_grad_input
  *   backward data      strided             dense      conv_transpose, conv_grad_input
- *   backward weights   dense     strided   weights    both weight gradients; BIAS is an output */
-typedef enum grc_kind { GRC_CONV_FORWARD, GRC_CONV_BACKWARD_DATA, GRC_CONV_BACKWARD_WEIGHTS, GRC_KINDS } grc_kind;
+ *   backward weights   dense     strided   weights    both weight gradients; BIAS is an output
+ *
+ * The other kinds are their operators. SRC is x or dy, DST is y or dx, and AUX is x in a max-pooling gradient. */
+typedef enum grc_kind { GRC_CONV_FORWARD, GRC_CONV_BACKWARD_DATA, GRC_CONV_BACKWARD_WEIGHTS, GRC_MAX_POOL, GRC_MAX_POOL_GRAD, GRC_AVG_POOL, GRC_AVG_POOL_GRAD, GRC_RESAMPLE, GRC_RESAMPLE_GRAD } grc_kind;
 
 #define GRC_KIND_BIT(kind) (1U << (kind))
 
@@ -36,6 +39,10 @@ typedef struct grc_problem {
     float alpha;
     bool packed_weights;
     grc_slot bias_source; /* the input that dbias sums */
+
+    bool include_pad, plane_indices;
+
+    grc_scaling scalings[GRADCL_MAX_RANK];
 } grc_problem;
 
 static inline bool grc_has(const grc_problem *problem, grc_slot slot) {

@@ -84,6 +84,8 @@ static gradcl_status check_integers(const grc_field *field, int64_t *values, int
             return GRC_INVALID("%s has a value at position %d, but x has %d spatial axes", field->key, i, count);
         all_zero &= values[i] == 0;
     }
+    if (all_zero && field->required)
+        return GRC_INVALID("%s is missing", field->key);
     for (int i = 0; i < count; i++) {
         if (all_zero)
             values[i] = field->minimum;
@@ -94,12 +96,29 @@ static gradcl_status check_integers(const grc_field *field, int64_t *values, int
     return GRADCL_OK;
 }
 
+static gradcl_status check_floats(grc_spec *spec, const grc_field *field, const float *values, int count) {
+    bool any = false;
+    for (int i = 0; i < GRADCL_MAX_RANK; i++) {
+        if (i >= count && values[i] != 0)
+            return GRC_INVALID("%s has a value at position %d, but x has %d axes", field->key, i, count);
+        any |= values[i] != 0;
+    }
+    for (int i = 0; i < count && any; i++)
+        if (!isfinite(values[i]) || (!field->given_offset && values[i] <= 0))
+            return GRC_INVALID("%s is %s on axis %d; it must be finite%s", field->key, grc_float_word(values[i]).text, i, field->given_offset ? "" : " and above 0");
+    if (!field->given_offset)
+        return GRADCL_OK;
+    uint32_t *given = (uint32_t *)((char *)&spec->desc + field->given_offset);
+    *given |= any;
+    return *given <= 1 ? GRADCL_OK : GRC_INVALID("has_%s must be 0 or 1", field->key);
+}
+
 static bool is_zero(const grc_field *field, const void *value) {
     static const int64_t zeros[GRADCL_MAX_SPATIAL_RANK];
     static const size_t bytes[] = {[GRC_FIELD_CHOICE] = sizeof(uint32_t),
                                    [GRC_FIELD_COUNT] = sizeof(int64_t),
                                    [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
-                                   [GRC_FIELD_FLOAT] = sizeof(float)};
+                                   [GRC_FIELD_FLOAT] = sizeof(float), [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK])};
     return memcmp(value, zeros, bytes[field->type]) == 0;
 }
 
@@ -114,6 +133,8 @@ static gradcl_status check_field(grc_spec *spec, const grc_field *field, int ran
         return check_integers(field, value, 1, 1);
     case GRC_FIELD_SPATIAL_LIST:
         return check_integers(field, value, rank - 2, GRADCL_MAX_SPATIAL_RANK);
+    case GRC_FIELD_AXIS_FLOATS:
+        return check_floats(spec, field, value, rank);
     case GRC_FIELD_FLOAT:
         return isfinite(*(float *)value) ? GRADCL_OK : GRC_INVALID("%s must be finite", field->key);
     }

@@ -7,13 +7,14 @@
 enum { GRC_ROLES = GRADCL_DBIAS + 1 };
 
 /* What sets operators of one family apart. */
-typedef enum grc_trait { GRC_FORWARD = 1, GRC_GRADIENT = 2, GRC_TRANSPOSED = 4 } grc_trait;
+typedef enum grc_trait { GRC_FORWARD = 1, GRC_GRADIENT = 2, GRC_TRANSPOSED = 4, GRC_MAXIMUM = 8, GRC_AVERAGE = 16 } grc_trait;
 
 typedef enum grc_field_type {
     GRC_FIELD_CHOICE,       /* uint32_t, written as one of `choices` */
     GRC_FIELD_COUNT,        /* int64_t */
     GRC_FIELD_SPATIAL_LIST, /* int64_t per spatial axis */
-    GRC_FIELD_FLOAT
+    GRC_FIELD_FLOAT,
+    GRC_FIELD_AXIS_FLOATS /* float per tensor axis */
 } grc_field_type;
 
 /* One descriptor field and its key in a problem line. */
@@ -22,13 +23,17 @@ typedef struct grc_field {
     size_t offset;
     const char *const *choices; /* ended by NULL; the first is the default */
     int64_t minimum;            /* of a count or list, and its default */
+    size_t given_offset; /* of the flag that says that floats are given; with none, they must be positive */
     float line_default;         /* of a float */
     grc_field_type type;
     unsigned needs; /* traits of the operators that have it */
+    bool required;
 } grc_field;
 
 typedef union grc_desc {
     gradcl_conv_desc conv;
+    gradcl_pool_desc pool;
+    gradcl_resample_desc resample;
 } grc_desc;
 
 typedef struct grc_spec grc_spec;
@@ -60,7 +65,7 @@ struct grc_spec {
 };
 
 extern const char *const grc_flag_choices[];
-extern const grc_family grc_conv_family;
+extern const grc_family grc_conv_family, grc_pool_family, grc_resample_family;
 extern const grc_operator grc_operators[];
 extern const int grc_operator_count;
 

@@ -3,7 +3,10 @@
 #include <math.h>
 
 grc_expected grc_reference(const grc_inputs *inputs, grc_slot output, const int64_t *at) {
-    return grc_reference_conv(inputs, output, at);
+    grc_kind kind = inputs->problem->kind;
+    if (kind <= GRC_CONV_BACKWARD_WEIGHTS)
+        return grc_reference_conv(inputs, output, at);
+    return kind <= GRC_AVG_POOL_GRAD ? grc_reference_pool(inputs, output, at) : grc_reference_resample(inputs, at);
 }
 
 double grc_reference_activate(const grc_problem *problem, double value) {

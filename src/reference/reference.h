@@ -23,6 +23,11 @@ double grc_reference_activate(const grc_problem *problem, double value);
 /* ---- Per family ---- */
 
 grc_expected grc_reference_conv(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+grc_expected grc_reference_pool(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+grc_expected grc_reference_resample(const grc_inputs *inputs, const int64_t *at);
+
+/* What max pooling calls the element `at` of an x of these sizes. */
+int64_t grc_logical_index(const grc_problem *problem, const int64_t *sizes, const int64_t *at);
 
 static inline double grc_input(const grc_inputs *inputs, grc_slot slot, const int64_t *at) {
     const gradcl_tensor *tensor = grc_tensor(inputs->problem, slot);

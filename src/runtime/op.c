@@ -85,6 +85,12 @@ DEFINE_CREATE(conv_grad_weight, gradcl_conv_desc)
 DEFINE_CREATE(conv_transpose, gradcl_conv_desc)
 DEFINE_CREATE(conv_transpose_grad_input, gradcl_conv_desc)
 DEFINE_CREATE(conv_transpose_grad_weight, gradcl_conv_desc)
+DEFINE_CREATE(max_pool, gradcl_pool_desc)
+DEFINE_CREATE(max_pool_grad, gradcl_pool_desc)
+DEFINE_CREATE(avg_pool, gradcl_pool_desc)
+DEFINE_CREATE(avg_pool_grad, gradcl_pool_desc)
+DEFINE_CREATE(resample, gradcl_resample_desc)
+DEFINE_CREATE(resample_grad, gradcl_resample_desc)
 
 void gradcl_op_retain(gradcl_op *op) {
     if (op)

@@ -16,6 +16,23 @@ double grc_guess_generic(const grc_device *device, const grc_problem *problem, g
     return GRC_LAST_RESORT;
 }
 
+void grc_memory_order(const gradcl_tensor *tensor, int64_t order[GRADCL_MAX_RANK]) {
+    for (int axis = 0; axis < (int)tensor->rank; axis++) {
+        int place = axis;
+        for (; place > 0 && tensor->strides[order[place - 1]] >= tensor->strides[axis]; place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
+}
+
+void grc_logical_strides(const grc_problem *problem, const gradcl_tensor *x, int64_t strides[GRADCL_MAX_RANK]) {
+    int64_t stride = 1;
+    for (int axis = GRADCL_MAX_RANK - 1; axis >= 0; axis--) {
+        strides[axis] = axis < 2 && problem->plane_indices ? 0 : stride;
+        stride *= axis < (int)x->rank ? x->sizes[axis] : 1;
+    }
+}
+
 bool grc_needs_wide_indices(const grc_problem *problem) {
     const int64_t limit = INT32_MAX - (1 << 20); /* the last work-group may run past the end */
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
@@ -37,12 +54,7 @@ grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc
                                    int group_size) {
     const gradcl_tensor *tensor = grc_tensor(problem, slot);
     int64_t order[GRADCL_MAX_RANK] = {0};
-    for (int axis = 0; axis < (int)tensor->rank; axis++) {
-        int place = axis;
-        for (; place > 0 && tensor->strides[order[place - 1]] >= tensor->strides[axis]; place--)
-            order[place] = order[place - 1];
-        order[place] = axis;
-    }
+    grc_memory_order(tensor, order);
     grc_launch *launch =
         grc_plan_add(plan, kernel, grc_tensor_elements(tensor), group_size, grc_needs_wide_indices(problem));
     grc_size(launch, "rank", tensor->rank);

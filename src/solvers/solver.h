@@ -68,6 +68,10 @@ grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc
 /* The window's size, stride, dilation and padding for each tensor axis; axes 0 and 1 get a window of one. */
 void grc_window_sizes(grc_launch *launch, const grc_problem *problem);
 
+/* A tensor's axes, from the innermost in memory. */
+void grc_memory_order(const gradcl_tensor *tensor, int64_t order[GRADCL_MAX_RANK]);
+/* What a step along each axis of x adds to a max-pooling index. */
+void grc_logical_strides(const grc_problem *problem, const gradcl_tensor *x, int64_t strides[GRADCL_MAX_RANK]);
 bool grc_needs_wide_indices(const grc_problem *problem);
 void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *problem, grc_slot slot);
 /* The most workspace that a plan may ask for: the operator's own tensors, or less if the user says so. */

@@ -32,8 +32,8 @@ static gradcl_status check_element(const grc_trial *trial, const grc_solver *sol
     double want = grc_reference_activate(&trial->problem, sum.value);
     double have = grc_load_element(tensor->type, own->result + own->offset, grc_tensor_offset(tensor, at));
     bool overflows = tensor->type == GRADCL_F16 && fabs(want) > 65504 && isinf(have) && (have > 0) == (want > 0);
-    if (have == want || (isnan(have) && isnan(want)) || overflows ||
-        fabs(have - want) <= tolerance(trial, solver, tensor->type, sum, want))
+    bool close = isfinite(want) && fabs(have - want) <= tolerance(trial, solver, tensor->type, sum, want);
+    if (have == want || (isnan(have) && isnan(want)) || overflows || close)
         return GRADCL_OK;
     return WRONG("%s[%s] is %s but should be %s", gradcl_role_name(trial->problem.operands[slot].role),
                  grc_join(at, (int)tensor->rank, ',').text, grc_float_word((float)have).text,
@@ -97,7 +97,7 @@ static gradcl_status check_guards(const grc_trial *trial, grc_slot slot) {
     }
     if (count_guard_elements(own->result, own->bytes, element) - inside != (int64_t)(own->bytes / element) - count)
         return WRONG("the kernel wrote outside %s", name);
-    if (inside && grc_is_float(tensor->type))
+    if (inside && grc_is_float(tensor->type) && trial->options.data != GRC_NOT_FINITE)
         return WRONG("%lld elements of %s were not written, or were made from memory outside an input",
                      (long long)inside, name);
     return GRADCL_OK;

@@ -68,6 +68,35 @@ static void add_conv_keys(grc_random *random, const grc_operator *op, grc_text *
         grc_text_printf(line, " activation=%s", GRC_RANDOM_PICK(random, activations));
 }
 
+static void add_pool_keys(grc_random *random, const grc_operator *op, grc_text *line) {
+    windows w = add_windows(random, line);
+    w.x[1] = GRC_RANDOM_PICK(random, channel_counts);
+    add_list(line, "x", w.x, w.rank + 2);
+    add_list(line, "window", w.window + 2, w.rank);
+    grc_text_printf(line, " ceil=%d", one_in(random, 2));
+    grc_text_printf(line, " %s=%d", op->traits & GRC_AVERAGE ? "include_pad" : "indices", one_in(random, 2));
+    if (op->traits & GRC_MAXIMUM && one_in(random, 2))
+        grc_text_printf(line, " index_scope=plane");
+}
+
+static void add_resample_keys(grc_random *random, grc_text *line) {
+    static const int ranks[] = {1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 8};
+    static const char *const methods[] = {"mode=linear", "mode=linear", "mode=linear", "round=floor", "round=ceil", "round=half_up", "round=half_down"};
+    static const char *const coordinates[] = {"coords=half_pixel", "coords=half_pixel", "coords=asymmetric", "coords=align_corners",
+                                              "scale=1.7 input_offset=0.3", "scale=0.6 output_offset=0.25"};
+    int rank = GRC_RANDOM_PICK(random, ranks);
+    int64_t x[GRADCL_MAX_RANK], y[GRADCL_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++) {
+        bool image = axis >= rank - 2 && (axis >= 2 || rank < 3);
+        x[axis] = image ? grc_random_int(random, 1, rank == 8 ? 5 : 60) : axis == 1 && rank < 8 ? GRC_RANDOM_PICK(random, channel_counts) : grc_random_int(random, 1, 3);
+        y[axis] = !image && !one_in(random, 6) ? x[axis] : one_in(random, 2) ? x[axis] << grc_random_int(random, 1, 3) : grc_random_int(random, 1, 3 * x[axis]);
+    }
+    add_list(line, "x", x, rank);
+    add_list(line, "y", y, rank);
+    grc_text_printf(line, " %s", GRC_RANDOM_PICK(random, methods));
+    grc_text_printf(line, " %s", GRC_RANDOM_PICK(random, coordinates));
+}
+
 /* A slice of a larger tensor, perhaps with its axes in any order, every other element, or broadcast. */
 static void add_view(grc_random *random, const gradcl_operand *operand, grc_text *line) {
     const gradcl_tensor *tensor = &operand->tensor;
@@ -118,7 +147,12 @@ static gradcl_status try_problem(grc_random *random, const grc_operator *op, grc
     grc_text_printf(&line, " layout=%s", one_in(random, 2) ? "first" : "last");
     if (op->traits & GRC_GRADIENT)
         grc_text_printf(&line, " accumulate=%d", one_in(random, 3));
-    add_conv_keys(random, op, &line);
+    if (op->family == &grc_conv_family)
+        add_conv_keys(random, op, &line);
+    else if (op->family == &grc_pool_family)
+        add_pool_keys(random, op, &line);
+    else
+        add_resample_keys(random, &line);
     gradcl_status status = read_sample(&line, spec);
     if (status == GRADCL_OK) {
         add_storage(random, &spec->problem, &line);

@@ -1,11 +1,15 @@
 /* Setting a trial up, and timing on it. */
 #include "tune/trial.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static double draw(grc_random *random, grc_data data) {
-    if (data == GRC_SMALL_INTEGERS)
+    static const double special[] = {NAN, INFINITY, -INFINITY, -INFINITY};
+    if (data == GRC_NOT_FINITE && grc_random_int(random, 0, 7) == 0)
+        return GRC_RANDOM_PICK(random, special);
+    if (data == GRC_SMALL_INTEGERS || data == GRC_NOT_FINITE)
         return (double)grc_random_int(random, -3, 3);
     return data == GRC_POSITIVE_REALS ? 0.5 + 0.5 * grc_random_unit(random) : 2 * grc_random_unit(random) - 1;
 }
@@ -17,6 +21,21 @@ static void fill(const gradcl_tensor *tensor, void *data, grc_data kind, grc_ran
         grc_store_element(tensor->type, data, packed ? i : grc_tensor_offset(tensor, at), draw(random, kind));
         if (!packed)
             grc_next_index((int)tensor->rank, tensor->sizes, at);
+    }
+}
+
+/* Mostly a tap of the index's own window; sometimes -1 or any element, which a gradient has to ignore. */
+static void fill_indices(const grc_problem *problem, void *data, grc_random *random) {
+    const gradcl_tensor *indices = grc_tensor(problem, GRC_INDICES), *dx = grc_tensor(problem, GRC_DST);
+    int64_t at[GRADCL_MAX_RANK] = {0}, tap[GRADCL_MAX_RANK] = {0};
+    for (int64_t left = grc_tensor_elements(indices); left > 0; left--, grc_next_index((int)indices->rank, indices->sizes, at)) {
+        int64_t position[GRADCL_MAX_RANK] = {at[0], at[1]};
+        for (int axis = 0; axis < problem->spatial_rank; axis++)
+            tap[axis + 2] = grc_random_int(random, 0, problem->windows[axis].size - 1);
+        int64_t index = grc_tap_position(problem, at, tap, dx->sizes, position) ? grc_logical_index(problem, dx->sizes, position) : -1;
+        if (grc_random_int(random, 0, 15) == 0)
+            index = grc_max(index + grc_random_int(random, -40, 40), -1);
+        grc_store_element(indices->type, data, grc_tensor_offset(indices, at), (double)index);
     }
 }
 
@@ -37,7 +56,9 @@ gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *probl
         if (!own->initial)
             return GRC_NO_MEMORY();
         memset(own->initial, GRC_GUARD_BYTE, own->bytes);
-        if (problem->operands[slot].access & GRADCL_READ)
+        if (slot == GRC_INDICES && !grc_writes(problem, slot))
+            fill_indices(problem, own->initial + own->offset, &random);
+        else if (problem->operands[slot].access & GRADCL_READ)
             fill(tensor, own->initial + own->offset, options.data, &random);
         GRC_TRY(gradcl_buffer_upload(own->buffer, NULL, 0, own->initial, own->bytes));
     }

@@ -20,7 +20,9 @@ void grc_case_free(grc_case *made) {
 
 gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed) {
     gradcl_status status = GRADCL_OK;
-    for (grc_data data = GRC_SMALL_INTEGERS; data <= GRC_SIGNED_REALS && status == GRADCL_OK; data++) {
+    /* A convolution may multiply padding by an infinity, so the reference does not say where its NaNs go. */
+    grc_data last = spec->problem.kind <= GRC_CONV_BACKWARD_WEIGHTS ? GRC_SIGNED_REALS : GRC_NOT_FINITE;
+    for (grc_data data = GRC_SMALL_INTEGERS; data <= last && status == GRADCL_OK; data++) {
         grc_trial trial;
         grc_entrant entrant = {0};
         status = grc_trial_create(context, &spec->problem, (grc_trial_options){seed, data, seed % 2, 20000000}, &trial);

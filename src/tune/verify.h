@@ -16,7 +16,7 @@ gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver
                               int64_t max_terms, grc_case *made);
 void grc_case_free(grc_case *made);
 
-/* Checks one problem on exact data and on real data, at odd offsets for odd seeds. `solver` may be NULL. */
+/* Checks one problem on each kind of data, at odd offsets for odd seeds. `solver` may be NULL. */
 gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed);
 
 #endif

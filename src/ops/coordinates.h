@@ -1,0 +1,29 @@
+/* Where resampling reads along one axis. Floats would pick the wrong element for about 3% of size pairs. */
+#ifndef GRC_OPS_COORDINATES_H
+#define GRC_OPS_COORDINATES_H
+
+#include <gradcl/resample.h>
+
+#include <stdbool.h>
+
+typedef struct grc_scaling {
+    int64_t inputs, outputs;
+    int64_t numerator, denominator; /* the scale as an exact fraction; a numerator of 0 if it is only `scale` */
+    float scale, input_offset, output_offset;
+    gradcl_rounding rounding;
+    bool linear;
+} grc_scaling;
+
+/* An output blends input `first` and the next. The second weight is 0 where there is only one; the first never is. */
+typedef struct grc_blend {
+    int64_t first;
+    double weights[2];
+} grc_blend;
+
+/* `first` never decreases as `output` grows. */
+grc_blend grc_blend_at(const grc_scaling *scaling, int64_t output);
+
+/* Whether each output is plainly its own input. It may miss rare cases. */
+bool grc_scaling_is_identity(const grc_scaling *scaling);
+
+#endif

@@ -1,0 +1,98 @@
+/* The pooling family: its fields and its shape rule. */
+#include "core/arith.h"
+#include "ops/spec.h"
+
+#include <inttypes.h>
+
+#define AT(field) offsetof(gradcl_pool_desc, field)
+
+static const char *const scopes[] = {"tensor", "plane", NULL};
+
+static const grc_field fields[] = {
+    {"window", AT(window), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1, .required = true},
+    {"stride", AT(stride), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},
+    {"pad_begin", AT(pad_begin), .type = GRC_FIELD_SPATIAL_LIST},
+    {"pad_end", AT(pad_end), .type = GRC_FIELD_SPATIAL_LIST},
+    {"dilation", AT(dilation), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},
+    {"ceil", AT(ceil_mode), .choices = grc_flag_choices},
+    {"include_pad", AT(include_pad), .choices = grc_flag_choices, .needs = GRC_AVERAGE},
+    {"indices", AT(has_indices), .choices = grc_flag_choices, .needs = GRC_MAXIMUM},
+    {"index_scope", AT(index_scope), .choices = scopes, .needs = GRC_MAXIMUM},
+    {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
+};
+
+static gradcl_status infer_size(grc_spec *spec, int axis, int64_t *output) {
+    const gradcl_pool_desc *desc = &spec->desc.pool;
+    const grc_window *window = &spec->problem.windows[axis];
+    int64_t input = desc->x.sizes[axis + 2], padded = input + window->pad_begin + window->pad_end;
+    int64_t down = grc_floor_div(padded - grc_window_reach(window), window->stride) + 1;
+    int64_t up = grc_ceil_div(padded - grc_window_reach(window), window->stride) + 1;
+    int64_t inferred = desc->ceil_mode ? up - ((up - 1) * window->stride >= input + window->pad_begin) : down;
+    *output = desc->y.rank == desc->x.rank && up >= 1 ? desc->y.sizes[axis + 2] : inferred;
+    if (*output < 1)
+        return GRC_INVALID("on spatial axis %d the window spans %" PRId64 " but x has only %" PRId64 " with its pad", axis, grc_window_reach(window), padded);
+    if (*output < grc_min(down, inferred) || *output > up)
+        return GRC_INVALID("y has size %" PRId64 " on spatial axis %d; x, window, stride and pad allow %" PRId64 " to %" PRId64, *output, axis,
+                           grc_min(down, inferred), up);
+    spec->y_is_free |= *output != inferred;
+    return GRADCL_OK;
+}
+
+static gradcl_status use_indices(grc_spec *spec, gradcl_access access) {
+    const gradcl_pool_desc *desc = &spec->desc.pool;
+    GRC_TRY(grc_spec_set_sizes(spec, GRADCL_INDICES, desc->y.rank, desc->y.sizes));
+    GRC_TRY(grc_spec_use(spec, GRC_INDICES, access));
+    uint32_t type = grc_tensor(&spec->problem, GRC_INDICES)->type;
+    int64_t count = 1;
+    for (uint32_t axis = desc->index_scope == GRADCL_INDEX_PLANE ? 2 : 0; axis < desc->x.rank; axis++)
+        count *= desc->x.sizes[axis];
+    if (type != GRADCL_I64 && count > (type == GRADCL_U32 ? (int64_t)UINT32_MAX : INT32_MAX))
+        return GRC_INVALID("indices.type is %s, but x is too large for it: indices reach %" PRId64, grc_type_names[type], count - 1);
+    return GRADCL_OK;
+}
+
+static gradcl_status reduce(grc_spec *spec) {
+    gradcl_pool_desc *desc = &spec->desc.pool;
+    grc_problem *problem = &spec->problem;
+    int64_t y[GRADCL_MAX_RANK] = {desc->x.sizes[0], desc->x.sizes[1]};
+    problem->spatial_rank = (int)desc->x.rank - 2;
+    for (int axis = 0; axis < problem->spatial_rank; axis++) {
+        problem->windows[axis] = (grc_window){desc->window[axis], desc->stride[axis], desc->dilation[axis], desc->pad_begin[axis], desc->pad_end[axis]};
+        GRC_TRY(infer_size(spec, axis, &y[axis + 2]));
+    }
+    GRC_TRY(grc_spec_set_sizes(spec, GRADCL_Y, desc->x.rank, y));
+    if (desc->indices.rank && spec->op->traits & GRC_AVERAGE)
+        return GRC_INVALID("indices do not apply to this operator");
+    desc->has_indices |= desc->indices.rank != 0;
+    if (!desc->has_indices)
+        desc->index_scope = GRADCL_INDEX_TENSOR;
+
+    problem->include_pad = desc->include_pad;
+    problem->plane_indices = desc->index_scope == GRADCL_INDEX_PLANE;
+    problem->accumulate = desc->accumulate;
+    GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
+    if (desc->has_indices)
+        GRC_TRY(use_indices(spec, spec->op->traits & GRC_FORWARD ? GRADCL_WRITE : GRADCL_READ));
+    else if (problem->kind == GRC_MAX_POOL_GRAD)
+        GRC_TRY(grc_spec_use(spec, GRC_AUX, GRADCL_READ));
+    return grc_spec_use(spec, GRC_DST, GRADCL_WRITE);
+}
+
+const grc_family grc_pool_family = {
+    .desc_name = "gradcl_pool_desc",
+    .first_desc_size = GRC_SIZE_THROUGH(gradcl_pool_desc, accumulate),
+    .desc_size = sizeof(gradcl_pool_desc),
+    .tensor_offsets = {[GRADCL_X] = AT(x), [GRADCL_Y] = AT(y), [GRADCL_INDICES] = AT(indices), [GRADCL_DX] = AT(dx), [GRADCL_DY] = AT(dy)},
+    .fields = fields,
+    .field_count = GRC_COUNT(fields),
+    .min_rank = 3,
+    .reduce = reduce,
+};
+
+gradcl_status gradcl_max_pool_infer(const gradcl_pool_desc *desc, gradcl_tensor *y) {
+    return grc_infer("max_pool", desc, y);
+}
+
+gradcl_status gradcl_avg_pool_infer(const gradcl_pool_desc *desc, gradcl_tensor *y) {
+    return grc_infer("avg_pool", desc, y);
+}

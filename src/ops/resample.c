@@ -1,0 +1,76 @@
+/* The resampling family: its fields, and each axis's scale and offsets. */
+#include "core/arith.h"
+#include "ops/spec.h"
+
+#include <inttypes.h>
+
+#define AT(field) offsetof(gradcl_resample_desc, field)
+
+static const char *const modes[] = {"nearest", "linear", NULL};
+static const char *const presets[] = {"half_pixel", "asymmetric", "align_corners", NULL};
+static const char *const roundings[] = {"half_down", "half_up", "floor", "ceil", NULL};
+
+static const grc_field fields[] = {
+    {"mode", AT(mode), .choices = modes},
+    {"coords", AT(coords), .choices = presets},
+    {"scale", AT(scale), .type = GRC_FIELD_AXIS_FLOATS},
+    {"input_offset", AT(input_offset), .type = GRC_FIELD_AXIS_FLOATS, .given_offset = AT(has_input_offset)},
+    {"output_offset", AT(output_offset), .type = GRC_FIELD_AXIS_FLOATS, .given_offset = AT(has_output_offset)},
+    {"round", AT(rounding), .choices = roundings},
+    {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
+};
+
+static bool is_fraction(float scale, int64_t numerator, int64_t denominator) {
+    return numerator > 0 && denominator > 0 && (float)((double)numerator / (double)denominator) == scale;
+}
+
+static grc_scaling scaling_of(const gradcl_resample_desc *desc, uint32_t axis) {
+    int64_t inputs = desc->x.sizes[axis], outputs = desc->y.sizes[axis];
+    float centre = desc->coords == GRADCL_COORDS_HALF_PIXEL ? 0.5F : 0, scale = desc->scale[axis];
+    grc_scaling scaling = {.inputs = inputs, .outputs = outputs, .scale = scale,
+                           .input_offset = desc->has_input_offset ? desc->input_offset[axis] : centre,
+                           .output_offset = desc->has_output_offset ? desc->output_offset[axis] : -centre};
+    bool whole = scale == 0 ? desc->coords != GRADCL_COORDS_ALIGN_CORNERS : is_fraction(scale, outputs, inputs);
+    if (whole || scale == 0 || is_fraction(scale, outputs - 1, inputs - 1)) {
+        scaling.numerator = outputs - !whole;
+        scaling.denominator = inputs - !whole;
+        if (scaling.numerator <= 0 || scaling.denominator <= 0) /* every output reads at 0 */
+            scaling = (grc_scaling){.inputs = inputs, .outputs = outputs, .numerator = 1};
+    }
+    return scaling;
+}
+
+static gradcl_status reduce(grc_spec *spec) {
+    gradcl_resample_desc *desc = &spec->desc.resample;
+    grc_problem *problem = &spec->problem;
+    if (desc->reserved)
+        return GRC_INVALID("reserved is %u; it must be 0", desc->reserved);
+    if (!desc->y.rank)
+        return GRC_INVALID("the shape of y is missing");
+    if (desc->y.rank != desc->x.rank)
+        return GRC_INVALID("y has %u axes but x has %u", desc->y.rank, desc->x.rank);
+    if ((desc->x.sizes[0] == 0) != (desc->y.sizes[0] == 0))
+        return GRC_INVALID("the batch of x is %" PRId64 " and that of y is %" PRId64 "; if one is 0, both must be", desc->x.sizes[0], desc->y.sizes[0]);
+    if (desc->mode == GRADCL_RESAMPLE_LINEAR)
+        desc->rounding = GRADCL_ROUND_HALF_DOWN;
+    spec->y_is_free = true;
+    problem->accumulate = desc->accumulate;
+    for (uint32_t axis = 0; axis < desc->x.rank; axis++) {
+        problem->scalings[axis] = scaling_of(desc, axis);
+        problem->scalings[axis].linear = desc->mode == GRADCL_RESAMPLE_LINEAR;
+        problem->scalings[axis].rounding = (gradcl_rounding)desc->rounding;
+    }
+    GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
+    return grc_spec_use(spec, GRC_DST, GRADCL_WRITE);
+}
+
+const grc_family grc_resample_family = {
+    .desc_name = "gradcl_resample_desc",
+    .first_desc_size = GRC_SIZE_THROUGH(gradcl_resample_desc, reserved),
+    .desc_size = sizeof(gradcl_resample_desc),
+    .tensor_offsets = {[GRADCL_X] = AT(x), [GRADCL_Y] = AT(y), [GRADCL_DX] = AT(dx), [GRADCL_DY] = AT(dy)},
+    .fields = fields,
+    .field_count = GRC_COUNT(fields),
+    .min_rank = 1,
+    .reduce = reduce,
+};
