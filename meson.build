@@ -25,6 +25,8 @@ solvers = [
   'conv_generic',
   'conv_weights_generic',
   'separable_cpu',
+  'separable_lanes_cpu',
+  'max_pool_lanes_cpu',
   'max_pool_cpu',
   'max_pool_grad_cpu',
   'pool_generic',

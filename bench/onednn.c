@@ -207,24 +207,31 @@ static bool build_convolution(attempt *a) {
 /* A max-pooling gradient that starts from x has to find the winners first, so the forward pass is timed with it. */
 static bool build_pooling(attempt *a) {
     const grc_problem *problem = &a->spec->problem;
-    bool forward = a->spec->op->traits & GRC_FORWARD, maximum = a->spec->op->traits & GRC_MAXIMUM, indices = grc_has(problem, GRC_INDICES);
+    bool forward = a->spec->op->traits & GRC_FORWARD, maximum = a->spec->op->traits & GRC_MAXIMUM,
+         indices = grc_has(problem, GRC_INDICES);
     const gradcl_tensor *x = tensor_of(a, GRADCL_X), *y = tensor_of(a, GRADCL_Y);
     dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner);
-    dnnl_alg_kind_t algorithm = maximum ? dnnl_pooling_max : problem->include_pad ? dnnl_pooling_avg_include_padding : dnnl_pooling_avg_exclude_padding;
+    dnnl_alg_kind_t algorithm = maximum                ? dnnl_pooling_max
+                                : problem->include_pad ? dnnl_pooling_avg_include_padding
+                                                       : dnnl_pooling_avg_exclude_padding;
     windows win = windows_of(problem);
     dnnl_primitive_desc_t hint, desc;
-    if (dnnl_pooling_forward_primitive_desc_create(&hint, engine, forward && !indices ? dnnl_forward_inference : dnnl_forward_training, algorithm, src, dst,
-                                                   win.stride, win.size, win.gaps, win.begin, win.end, NULL))
+    if (dnnl_pooling_forward_primitive_desc_create(
+            &hint, engine, forward && !indices ? dnnl_forward_inference : dnnl_forward_training, algorithm, src, dst,
+            win.stride, win.size, win.gaps, win.begin, win.end, NULL))
         return false;
     if (forward) {
-        add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y, true}, {DNNL_ARG_WORKSPACE}}, indices ? 3 : 2);
+        add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y, true}, {DNNL_ARG_WORKSPACE}},
+                      indices ? 3 : 2);
         return true;
     }
-    if (dnnl_pooling_backward_primitive_desc_create(&desc, engine, algorithm, src, dst, win.stride, win.size, win.gaps, win.begin, win.end, hint, NULL))
+    if (dnnl_pooling_backward_primitive_desc_create(&desc, engine, algorithm, src, dst, win.stride, win.size, win.gaps,
+                                                    win.begin, win.end, hint, NULL))
         return false;
     dnnl_exec_arg_t winners = {0};
     if (maximum) {
-        const step *finding = add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST}, {DNNL_ARG_WORKSPACE}}, 3);
+        const step *finding =
+            add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST}, {DNNL_ARG_WORKSPACE}}, 3);
         winners = finding->arguments[2];
         execute(finding);
         if (indices)
@@ -243,8 +250,10 @@ static bool build_resampling(attempt *a) {
     dnnl_memory_desc_t src = describe(x, a->inner), dst = describe(y, a->inner);
     dnnl_alg_kind_t algorithm = a->spec->problem.scalings[0].linear ? dnnl_resampling_linear : dnnl_resampling_nearest;
     dnnl_primitive_desc_t hint, desc;
-    if (dnnl_resampling_forward_primitive_desc_create(&hint, engine, forward ? dnnl_forward_inference : dnnl_forward_training, algorithm, NULL, src, dst, NULL) ||
-        (!forward && dnnl_resampling_backward_primitive_desc_create(&desc, engine, algorithm, NULL, src, dst, hint, NULL)))
+    if (dnnl_resampling_forward_primitive_desc_create(
+            &hint, engine, forward ? dnnl_forward_inference : dnnl_forward_training, algorithm, NULL, src, dst, NULL) ||
+        (!forward &&
+         dnnl_resampling_backward_primitive_desc_create(&desc, engine, algorithm, NULL, src, dst, hint, NULL)))
         return false;
     if (forward)
         add_primitive(a, hint, (argument[]){{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y, true}}, 2);

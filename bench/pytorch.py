@@ -84,7 +84,11 @@ def pooling(case: Case, x: torch.Tensor, dy: torch.Tensor, inward: Inward) -> Op
     geometry = (*window, case.per_axis("dilation", 1), ceil)
     find, send = getattr(aten, f"{name}_with_indices"), getattr(aten, f"{name}_with_indices_backward")
     if case.op == "max_pool":
-        return lambda: find(inward(x), *geometry)[0] if "indices" in case.keys else getattr(aten, name)(inward(x), *geometry)
+        return (
+            lambda: find(inward(x), *geometry)[0]
+            if "indices" in case.keys
+            else getattr(aten, name)(inward(x), *geometry)
+        )
     winners = find(like_x, *geometry)[1] if "indices" in case.keys else None
     return lambda: send(inward(dy), like_x, *geometry, find(inward(x), *geometry)[1] if winners is None else winners)
 

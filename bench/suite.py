@@ -18,8 +18,14 @@ import torch
 HERE = Path(__file__).parent
 
 
+def unpin() -> None:
+    """OpenMP pins this thread, and a child would inherit that one core."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, range(os.cpu_count() or 1))
+
+
 def output_of(*command: str | Path) -> Any:
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, preexec_fn=unpin)
     if done.returncode:
         raise SystemExit(f"failed with exit {done.returncode}: {' '.join(map(str, command))}")
     return json.loads(done.stdout)

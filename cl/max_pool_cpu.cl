@@ -3,7 +3,8 @@
 
 #if KEYS
 INLINE void write_indices(SIZES, __global indices_t *to, const int *keys, const idx *at, int pixels) {
-    idx base = at[0] * sz->logical_stride[0] + at[1] * sz->lanes * sz->logical_stride[1], lane_step = sz->logical_stride[1];
+    idx base = at[0] * sz->logical_stride[0] + at[1] * sz->lanes * sz->logical_stride[1],
+        lane_step = sz->logical_stride[1];
     idx pixel_stride = sz->indices_stride[OUTER_AXES], lane_stride = sz->indices_stride[OUTER_AXES + 1];
     int lanes = sz->lanes;
     if (lanes == 1) {
@@ -20,7 +21,8 @@ INLINE void write_indices(SIZES, __global indices_t *to, const int *keys, const 
 KERNEL max_pool_cpu(WORK, INPUT(x), OUTPUT(indices), OUTPUT(dst)) {
     TAKE_WORK(item);
     float columns[ROWS * ROW_FLOATS] ALIGNED, outputs[ROWS * ROW_FLOATS] ALIGNED;
-    int keys[KEYS * ROWS * ROW_FLOATS + 1] ALIGNED, winners[KEYS * ROWS * ROW_FLOATS + 1] ALIGNED, column_keys[ROW_FLOATS] ALIGNED;
+    int keys[KEYS * ROWS * ROW_FLOATS + 1] ALIGNED, winners[KEYS * ROWS * ROW_FLOATS + 1] ALIGNED,
+        column_keys[ROW_FLOATS] ALIGNED;
     share mine = share_of(sz, item);
     idx at[OUTER_AXES], places[ROWS][OUTER_AXES];
     x += x_offset;
@@ -42,16 +44,22 @@ KERNEL max_pool_cpu(WORK, INPUT(x), OUTPUT(indices), OUTPUT(dst)) {
                     fill_private((float *)column_keys + pixel * sz->lanes, sz->lanes, as_float(part.input + pixel));
             for (int r = 0; r < count; r++) {
                 const idx *place = places[r];
-                window_rows rows = {taps_at(sz, 2, place[2]), taps_at(sz, 3, place[3]), 0, sz->logical_stride[2], sz->logical_stride[3]};
-                compare_rows(columns + r * pitch, keys + KEYS * r * pitch, column_keys, x + place[0] * sz->x_stride[0] + place[1] * sz->x_stride[1] + part.input * in.pitch,
+                window_rows rows = {taps_at(sz, 2, place[2]), taps_at(sz, 3, place[3]), 0, sz->logical_stride[2],
+                                    sz->logical_stride[3]};
+                compare_rows(columns + r * pitch, keys + KEYS * r * pitch, column_keys,
+                             x + place[0] * sz->x_stride[0] + place[1] * sz->x_stride[1] + part.input * in.pitch,
                              sz->x_stride, in, &rows, x + sz->x_span);
             }
-            compare_along_rows(sz, outputs, winners, length, columns, keys, pitch, TABLE(int, term_starts) + part.first_vector);
+            compare_along_rows(sz, outputs, winners, length, columns, keys, pitch,
+                               TABLE(int, term_starts) + part.first_vector);
             writer w = {0, 0, 0};
             for (int r = 0; r < count; r++) {
-                write_row(sz, &w, dst + dst_offset + row_offset(sz->dst_stride, places[r]) + part.output * out.pitch, outputs + r * length, out);
+                write_row(sz, &w, dst + dst_offset + row_offset(sz->dst_stride, places[r]) + part.output * out.pitch,
+                          outputs + r * length, out);
 #if KEYS
-                write_indices(sz, indices + indices_offset + row_offset(sz->indices_stride, places[r]) + part.output * sz->indices_stride[OUTER_AXES],
+                write_indices(sz,
+                              indices + indices_offset + row_offset(sz->indices_stride, places[r]) +
+                                  part.output * sz->indices_stride[OUTER_AXES],
                               winners + r * length, places[r], part.outputs);
 #endif
             }

@@ -11,8 +11,6 @@ typedef struct {
 } band;
 
 #ifndef x_t
-typedef PASTE(long, VEC) lvec;
-
 typedef struct {
     int lowest[ROW_FLOATS], highest[ROW_FLOATS]; /* each output's window along W */
     int lane[ROW_FLOATS];
@@ -32,7 +30,7 @@ INLINE void describe_columns(SIZES, segment part, window_columns *columns) {
 
 INLINE lvec read_indices(__global const indices_t *from, idx step, int count, __global const indices_t *end) {
     if (step == 1 && end - from >= VEC)
-        return PASTE(convert_long, VEC)(PASTE(vload, VEC)(0, from));
+        return LOAD_INDICES(from);
     long lanes[VEC];
     NO_UNROLL
     for (int i = 0; i < VEC; i++)
@@ -41,12 +39,14 @@ INLINE lvec read_indices(__global const indices_t *from, idx step, int count, __
 }
 
 /* Turns one row of indices into keys. An index outside its own window gets none. */
-INLINE void read_winners(SIZES, int *keys, __global const indices_t *from, pieces cut, idx base, const window_columns *columns,
-                         const window_rows *rows, int first_input, __global const indices_t *end) {
+INLINE void read_winners(SIZES, int *keys, __global const indices_t *from, pieces cut, idx base,
+                         const window_columns *columns, const window_rows *rows, int first_input,
+                         __global const indices_t *end) {
     int lanes = sz->lanes, depth_step = sz->logical_stride[2], height_step = sz->logical_stride[3];
     for (int piece = 0, start = 0; piece < cut.count; piece++, start += cut.length, from += cut.pitch) {
         for (int i = 0; i < cut.length; i += VEC) {
-            ivec lane = ints_at(columns->lane + start + i), lowest = ints_at(columns->lowest + start + i), highest = ints_at(columns->highest + start + i);
+            ivec lane = ints_at(columns->lane + start + i), lowest = ints_at(columns->lowest + start + i),
+                 highest = ints_at(columns->highest + start + i);
             /* The host sees to it that a chunk's planes together have fewer than 2^31 elements. */
             lvec relative = read_indices(from + i * cut.step, cut.step, cut.length - i, end) - base;
             relative = ((relative < 0L) | (relative > (long)INT_MAX)) ? -1L : relative;
@@ -55,7 +55,8 @@ INLINE void read_winners(SIZES, int *keys, __global const indices_t *from, piece
             for (int z = 0; z < rows->depths.count; z++) {
                 NO_UNROLL
                 for (int y = 0; y < rows->heights.count; y++) {
-                    ivec column = in_plane - ((int)source_of(rows->depths, z) * depth_step + (int)source_of(rows->heights, y) * height_step);
+                    ivec column = in_plane - ((int)source_of(rows->depths, z) * depth_step +
+                                              (int)source_of(rows->heights, y) * height_step);
                     ivec inside = (column >= lowest) & (column <= highest) & ((column - lowest) % DILATION == 0);
                     key = inside ? row_key(rows, z, y) + column * lanes : key;
                 }
@@ -67,12 +68,15 @@ INLINE void read_winners(SIZES, int *keys, __global const indices_t *from, piece
 #endif
 
 /* A window with no winner adds to a spare element. */
-INLINE void scatter_row(float *sums, int spare, const int *keys, __global const src_t *from, pieces cut, __global const src_t *end) {
+INLINE void scatter_row(float *sums, int spare, const int *keys, __global const src_t *from, pieces cut,
+                        __global const src_t *end) {
     for (int piece = 0; piece < cut.count; piece++, keys += cut.length, from += cut.pitch) {
         float values[ROW_FLOATS] ALIGNED;
         bool direct = src_STEP == 1 && ELEMENT_BYTES(src) == 4;
         for (int i = 0; !direct && i < cut.length; i += VEC)
             store_private(values + i, read_src(from + i * cut.step, cut.step, cut.length - i, end));
+        for (int i = 0; direct && i < cut.length; i += VEC)
+            PREFETCH_AHEAD(from + i);
 #pragma unroll 8
         for (int i = 0; i < cut.length; i++)
             sums[(uint)MIN(keys[i], spare)] += direct ? LOAD(src, from + i) : values[i];
@@ -92,23 +96,29 @@ typedef struct {
 } finder;
 
 /* Adds the windows of one block into `sums`. */
-INLINE void add_windows(SIZES, float *sums, finder *find, __global const src_t *src, const idx *place, band d, band h, segment part) {
+INLINE void add_windows(SIZES, float *sums, finder *find, __global const src_t *src, const idx *place, band d, band h,
+                        segment part) {
     int winners[ROWS * ROW_FLOATS] ALIGNED;
-    int length = part.outputs * sz->lanes, row_floats = part.inputs * sz->lanes, plane_floats = h.inputs * row_floats, z = 0, y = 0;
+    int length = part.outputs * sz->lanes, row_floats = part.inputs * sz->lanes, plane_floats = h.inputs * row_floats,
+        z = 0, y = 0;
     pieces dy = pieces_of(sz, sz->src_stride, part.outputs);
     for (int left = length ? d.outputs * h.outputs : 0; left > 0; left -= ROWS) {
         idx starts[ROWS];
         for (int r = 0; r < MIN(ROWS, left); r++) {
             idx at[OUTER_AXES] = {place[0], place[1], d.output + z, h.output + y};
-            window_rows rows = {taps_at(sz, 2, at[2]), taps_at(sz, 3, at[3]), -d.input * plane_floats - h.input * row_floats, plane_floats, row_floats};
+            window_rows rows = {taps_at(sz, 2, at[2]), taps_at(sz, 3, at[3]),
+                                -d.input * plane_floats - h.input * row_floats, plane_floats, row_floats};
 #ifdef x_t
             pieces in = pieces_of(sz, sz->x_stride, part.inputs);
             compare_rows(find->columns + r * sz->row_pitch, find->keys + r * sz->row_pitch, find->column_keys,
-                         find->x + at[0] * sz->x_stride[0] + at[1] * sz->x_stride[1] + part.input * in.pitch, sz->x_stride, in, &rows, find->x + sz->x_span);
+                         find->x + at[0] * sz->x_stride[0] + at[1] * sz->x_stride[1] + part.input * in.pitch,
+                         sz->x_stride, in, &rows, find->x + sz->x_span);
 #else
             pieces in = pieces_of(sz, sz->indices_stride, part.outputs);
-            read_winners(sz, winners + r * length, find->indices + row_offset(sz->indices_stride, at) + part.output * in.pitch, in,
-                         at[0] * sz->logical_stride[0] + at[1] * sz->lanes * sz->logical_stride[1], &find->columns, &rows, part.input, find->indices + sz->indices_span);
+            read_winners(sz, winners + r * length,
+                         find->indices + row_offset(sz->indices_stride, at) + part.output * in.pitch, in,
+                         at[0] * sz->logical_stride[0] + at[1] * sz->lanes * sz->logical_stride[1], &find->columns,
+                         &rows, part.input, find->indices + sz->indices_span);
 #endif
             starts[r] = row_offset(sz->src_stride, at) + part.output * dy.pitch;
             if (++y == h.outputs) {
@@ -117,7 +127,8 @@ INLINE void add_windows(SIZES, float *sums, finder *find, __global const src_t *
             }
         }
 #ifdef x_t
-        compare_along_rows(sz, 0, winners, length, find->columns, find->keys, sz->row_pitch, TABLE(int, term_starts) + part.first_vector);
+        compare_along_rows(sz, 0, winners, length, find->columns, find->keys, sz->row_pitch,
+                           TABLE(int, term_starts) + part.first_vector);
 #endif
         for (int r = 0; r < MIN(ROWS, left); r++)
             scatter_row(sums, d.inputs * plane_floats, winners + r * length, src + starts[r], dy, src + sz->src_span);
@@ -162,7 +173,9 @@ KERNEL max_pool_grad_cpu(WORK, INPUT(src), WINNERS_FROM, OUTPUT(dst)) {
                 for (int y = h.owned; y < h.owned + h.owned_count; y++) {
                     idx at[OUTER_AXES] = {place[0], place[1], z, y};
                     write_row(sz, &w, dst + dst_offset + row_offset(sz->dst_stride, at) + part.owned * dx.pitch,
-                              sums + (z - d.input) * plane_floats + (y - h.input) * row_floats + (part.owned - part.input) * sz->lanes, dx);
+                              sums + (z - d.input) * plane_floats + (y - h.input) * row_floats +
+                                  (part.owned - part.input) * sz->lanes,
+                              dx);
                 }
             }
             flush(sz, &w);

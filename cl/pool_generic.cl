@@ -12,7 +12,8 @@ typedef struct {
 INLINE lattice meet(SIZES, const idx *at, bool find_windows) {
     lattice l = {{1, 1}, {at[0], at[1]}, {0, 0}, false};
     for (int axis = 2; axis < sz->rank; axis++) {
-        meeting m = find_windows ? windows_over(sz, axis, at[axis], sz->y_size[axis]) : taps_of_window(sz, axis, at[axis], sz->x_size[axis]);
+        meeting m = find_windows ? windows_over(sz, axis, at[axis], sz->y_size[axis])
+                                 : taps_of_window(sz, axis, at[axis], sz->x_size[axis]);
         l.count[axis] = m.count;
         l.first[axis] = m.position;
         l.step[axis] = m.position_step;
@@ -58,7 +59,8 @@ INLINE bool wins(SIZES, __global const aux_t *x, const idx *at, const idx *windo
                 continue;
             idx rest = rival, offset = 0;
             for (int axis = sz->rank - 1; axis >= 0; axis--)
-                offset += (taps.first[axis] + take_digit(&rest, taps.count[axis]) * taps.step[axis]) * sz->aux_stride[axis];
+                offset +=
+                    (taps.first[axis] + take_digit(&rest, taps.count[axis]) * taps.step[axis]) * sz->aux_stride[axis];
             float other = LOAD(aux, x + offset);
             if (rival < own ? !BEATS(value, other) : BEATS(other, value))
                 return false;
@@ -83,7 +85,8 @@ KERNEL pool_generic(WORK, INPUT(src), INPUT(aux), OUTPUT(indices), OUTPUT(dst)) 
             winner = offset_of(sz, other, sz->logical_stride);
         }
 #elif MAX_POOL_GRAD && HAS_INDICES
-        if (indices[indices_offset + offset_of(sz, other, sz->indices_stride)] == (indices_t)offset_of(sz, at, sz->logical_stride))
+        if (indices[indices_offset + offset_of(sz, other, sz->indices_stride)] ==
+            (indices_t)offset_of(sz, at, sz->logical_stride))
             add_term(&sum, value);
 #elif MAX_POOL_GRAD
         if (wins(sz, aux + aux_offset, at, other))
@@ -95,5 +98,8 @@ KERNEL pool_generic(WORK, INPUT(src), INPUT(aux), OUTPUT(indices), OUTPUT(dst)) 
 #if MAX_POOL && HAS_INDICES
     indices[indices_offset + offset_of(sz, at, sz->indices_stride)] = (indices_t)winner;
 #endif
-    write_output(sz, dst + dst_offset + offset, MAX_POOL ? best : AVG_POOL && !l.empty ? sum_of(&sum) / divisor(sz, at) : sum_of(&sum));
+    write_output(sz, dst + dst_offset + offset,
+                 MAX_POOL               ? best
+                 : AVG_POOL && !l.empty ? sum_of(&sum) / divisor(sz, at)
+                                        : sum_of(&sum));
 }

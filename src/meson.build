@@ -23,6 +23,8 @@ library_sources = files(
   'solvers/choose.c',
   'solvers/conv_geometry.c',
   'solvers/conv_patch.c',
+  'solvers/lane_plan.c',
+  'solvers/row_axes.c',
   'solvers/row_plan.c',
   'solvers/row_terms.c',
   'solvers/shared.c',
@@ -61,6 +63,7 @@ library_sources += configure_file(input: 'solvers/registry.c.in', output: 'regis
 reader_sources = files('cli/npy.c', 'cli/problems.c')
 
 cli_sources = files(
+  'cli/affinity.c',
   'cli/bench.c',
   'cli/devices.c',
   'cli/explain.c',

@@ -21,7 +21,7 @@ wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetC
   clReleaseProgram clReleaseKernel clReleaseEvent'''.split()
 faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = {'solvers': [], 'known_answers': [], 'api': [], 'lines': [], 'large': []}
+suites = {'solvers': [], 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'large': []}
 if host_machine.system() == 'linux'
   suites += {'faults': faults_dep}
 endif

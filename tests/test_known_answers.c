@@ -9,6 +9,17 @@ typedef struct known_answer {
 } known_answer;
 
 static const known_answer answers[] = {
+    {"resample x=2x2 y=1x3 scale=0.5,1.5 input_offset=0 output_offset=0 round=floor",
+     {[GRADCL_X] = "1 2 3 4", [GRADCL_Y] = "1 1 2"}},
+    {"resample_grad x=2x2 y=1x3 scale=0.5,1.5 input_offset=0 output_offset=0 round=floor",
+     {[GRADCL_DY] = "4 5 6", [GRADCL_DX] = "9 6 0 0"}},
+    {"avg_pool x=1x1x3x3 window=2", {[GRADCL_X] = "1 2 3 4 5 6 7 8 9", [GRADCL_Y] = "3 4 6 7"}},
+    {"avg_pool_grad x=1x1x3x3 window=2",
+     {[GRADCL_DY] = "1 2 3 4", [GRADCL_DX] = "0.25 0.75 0.5 1 2.5 1.5 0.75 1.75 1"}},
+    {"max_pool x=1x1x3x3 window=2 indices=1",
+     {[GRADCL_X] = "1 2 3 2 4 2 5 6 7", [GRADCL_Y] = "4 4 6 7", [GRADCL_INDICES] = "4 4 7 8"}},
+    {"max_pool_grad x=1x1x3x3 window=2",
+     {[GRADCL_X] = "1 2 3 2 4 2 5 6 7", [GRADCL_DY] = "1 2 4 5", [GRADCL_DX] = "0*4 3 0 0 4 5"}},
     {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 bias=1"},
     {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 bias=1 y=10x1x9x38x87"},
     {"conv_transpose x=1x2x2x2 w=2x3x3x3 stride=2 pad=1"},
@@ -37,6 +48,20 @@ static const known_answer answers[] = {
                     "9 9 4 6 6 6 9 9 6 9 9 4 6 6 6 9 9 6 9 9"}},
     {"conv_grad_input x=1x9x32x32 w=3x9x5x5 stride=3 pad=1"},
     {"conv x=1x4096x3x3 w=2x4096x3x3 bias=1 activation=relu"},
+    {"max_pool x=1x1x6x7 window=1 stride=2 ceil=1"},
+    {"max_pool x=1x1x9 window=2 pad=1 dilation=2 indices=1",
+     {[GRADCL_X] = "1 9 2 8 3 7 4 6 5", [GRADCL_Y] = "9 2 9 3 8 4 7 5 6", [GRADCL_INDICES] = "1 2 1 4 3 6 5 8 7"}},
+    {"max_pool x=1x1x2x2 window=2 indices=1", {[GRADCL_X] = "-inf*4", [GRADCL_Y] = "-inf", [GRADCL_INDICES] = "0"}},
+    {"max_pool x=1x1x2 window=2", {[GRADCL_X] = "0 nan", [GRADCL_Y] = "nan"}},
+    {"max_pool_grad x=1x1x1 window=2 pad=1 dilation=2", {[GRADCL_X] = "3", [GRADCL_DY] = "5", [GRADCL_DX] = "0"}},
+    {"avg_pool x=1x1x5 window=2 stride=2 ceil=1 include_pad=1", {[GRADCL_X] = "1 2 3 4 5", [GRADCL_Y] = "1.5 3.5 5"}},
+    {"avg_pool x=1x1x64x64 window=64 type=f16", {[GRADCL_X] = "1*4096", [GRADCL_Y] = "1"}},
+    {"resample x=20 y=6 round=half_up",
+     {[GRADCL_X] = "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19", [GRADCL_Y] = "1 5 8 11 15 18"}},
+    {"resample x=4 y=6 round=half_up", {[GRADCL_X] = "0 1 2 3", [GRADCL_Y] = "0 1 1 2 3 3"}},
+    {"resample x=2x2 y=1x1 mode=linear", {[GRADCL_X] = "1 2 3 4", [GRADCL_Y] = "2.5"}},
+    {"resample x=5x1 y=8x1 mode=linear coords=align_corners"},
+    {"resample_grad x=1x1x2x3 y=1x1x2x3 scale=1,1,1.25,1.25 mode=linear"},
 };
 
 static void read_values(const char *text, double *values, int64_t count) {

@@ -49,6 +49,16 @@ static void large_layers_match_the_reference(void) {
         "conv_transpose x=4x40x99x99 w=40x1x4x4 stride=2 pad=1 groups=40 x.strides=800000,9801,99,1",
         "conv_transpose x=1x900x3000 w=900x1x7 pad=3",
         "conv_transpose x=1x64x40x40 w=64x32x3x3 dilation=24 pad=24",
+        "max_pool x=2x48x200x301 window=3 stride=2 pad=1 indices=1 layout=last",
+        "max_pool_grad x=2x48x200x301 window=3 stride=2 pad=1 layout=last",
+        "max_pool_grad x=1x2x70x2500 window=13 pad=6",
+        "max_pool_grad x=2x6x30x30x170 window=3 stride=2 indices=1 indices.type=u32",
+        "max_pool_grad x=1x1x600x600 window=600",
+        "avg_pool x=3x1000x56x56 window=56 layout=last",
+        "avg_pool_grad x=40x2048x7x7 window=7 accumulate=1",
+        "avg_pool_grad x=3x10x5x1x6 window=5,1,6 dy.strides=40,3,1,1,1",
+        "resample x=1x3x500x700 y=1x3x1080x1921 mode=linear layout=last",
+        "resample_grad x=2x300000 y=2x441000 mode=linear dy.strides=0",
     };
     for (int i = 0; i < GRC_COUNT(lines); i++) {
         grc_spec spec;

@@ -89,6 +89,19 @@ INLINE void transpose(vec *rows) {
     }
 }
 
+#define AS_VEC PASTE(as_float, VEC)
+#define AS_IVEC PASTE(as_int, VEC)
+#define CONSECUTIVE(i) (i)
+#define LANE_NUMBERS ((ivec)(EACH_LANE(CONSECUTIVE)))
+
+INLINE ivec ints_at(const int *from) {
+    return AS_IVEC(load_private((const float *)from));
+}
+
+INLINE void store_ints(int *to, ivec value) {
+    store_private((float *)to, AS_VEC(value));
+}
+
 /* Both may write up to VEC - 1 floats too many. */
 INLINE void fill_private(float *to, int count, float value) {
     NO_UNROLL

@@ -1,11 +1,9 @@
 /* Finds the winners of max-pooling windows: down the columns first, then along the row. The outer axes are N, a chunk
  * of channels, D and H. With KEYS, each winner has a key, row key + column key, that grows with its logical index. */
 #include "beats.cl"
-#include "rows.cl"
+#include "staged_rows.cl"
 
 #define NO_KEY INT_MAX
-#define CONSECUTIVE(i) (i)
-#define LANE_NUMBERS ((ivec)(EACH_LANE(CONSECUTIVE)))
 
 /* A window's rows. */
 typedef struct {
@@ -14,26 +12,19 @@ typedef struct {
 } window_rows;
 
 INLINE int row_key(const window_rows *rows, int z, int y) {
-    return rows->key_origin + (int)source_of(rows->depths, z) * rows->depth_key + (int)source_of(rows->heights, y) * rows->height_key;
-}
-
-INLINE ivec ints_at(const int *from) {
-    return AS_IVEC(load_private((const float *)from));
-}
-
-INLINE void store_ints(int *to, ivec value) {
-    store_private((float *)to, AS_VEC(value));
+    return rows->key_origin + (int)source_of(rows->depths, z) * rows->depth_key +
+           (int)source_of(rows->heights, y) * rows->height_key;
 }
 
 #ifdef x_t
 DEFINE_READ(x)
 
-INLINE void compare_vectors(int vectors, bool careful, float *to, int *keys_to, const int *column_keys, __global const x_t *from,
-                            __global const idx *strides, const window_rows *rows, int left, __global const x_t *end) {
+INLINE void compare_vectors(int vectors, bool careful, float *to, int *keys_to, const int *column_keys,
+                            __global const x_t *from, __global const idx *strides, const window_rows *rows, int left,
+                            __global const x_t *end) {
     vec best[4];
     ivec keys[4];
-    UNROLL
-    for (int v = 0; v < vectors; v++) {
+    EACH_OF_GROUP(v, vectors) {
         best[v] = -INFINITY;
         keys[v] = row_key(rows, 0, 0);
     }
@@ -41,9 +32,10 @@ INLINE void compare_vectors(int vectors, bool careful, float *to, int *keys_to, 
     for (int z = 0; z < rows->depths.count; z++) {
         NO_UNROLL
         for (int y = 0; y < rows->heights.count; y++) {
-            __global const x_t *row = from + source_of(rows->depths, z) * strides[2] + source_of(rows->heights, y) * strides[3];
-            UNROLL
-            for (int v = 0; v < vectors; v++) {
+            __global const x_t *row =
+                from + source_of(rows->depths, z) * strides[2] + source_of(rows->heights, y) * strides[3];
+            EACH_OF_GROUP(v, vectors) {
+                PREFETCH_AHEAD(row + v * VEC);
                 vec value = careful ? read_x(row, strides[OUTER_AXES + 1], left, end) : LOAD_VEC(x, row + v * VEC);
                 ivec better = BEATS(value, best[v]);
                 best[v] = better ? value : best[v];
@@ -51,8 +43,7 @@ INLINE void compare_vectors(int vectors, bool careful, float *to, int *keys_to, 
             }
         }
     }
-    UNROLL
-    for (int v = 0; v < vectors; v++) {
+    EACH_OF_GROUP(v, vectors) {
         store_private(to + v * VEC, best[v]);
         if (KEYS)
             store_ints(keys_to + v * VEC, keys[v] + ints_at(column_keys + v * VEC));
@@ -60,39 +51,34 @@ INLINE void compare_vectors(int vectors, bool careful, float *to, int *keys_to, 
 }
 
 /* Each column's best value and its key. With no rows, the values are -inf and there are no keys. */
-INLINE void compare_rows(float *to, int *keys, const int *column_keys, __global const x_t *from, __global const idx *strides, pieces cut,
-                         const window_rows *rows, __global const x_t *end) {
+INLINE void compare_rows(float *to, int *keys, const int *column_keys, __global const x_t *from,
+                         __global const idx *strides, pieces cut, const window_rows *rows, __global const x_t *end) {
     if (!rows->depths.count || !rows->heights.count) {
         fill_private(to, cut.count * cut.length, -INFINITY);
         if (KEYS)
             fill_private((float *)keys, cut.count * cut.length, as_float(NO_KEY));
         return;
     }
-    idx last = source_of(rows->depths, rows->depths.count - 1) * strides[2] + source_of(rows->heights, rows->heights.count - 1) * strides[3];
+    idx last = source_of(rows->depths, rows->depths.count - 1) * strides[2] +
+               source_of(rows->heights, rows->heights.count - 1) * strides[3];
     for (int piece = 0, start = 0; piece < cut.count; piece++, start += cut.length, from += cut.pitch) {
         int i = 0;
 #define COMPARE(vectors, careful)                                                                                      \
-    compare_vectors(vectors, careful, to + start + i, keys + start + i, column_keys + start + i, from + i * (careful ? cut.step : 1), strides, rows, cut.length - i, end)
+    compare_vectors(vectors, careful, to + start + i, keys + start + i, column_keys + start + i,                       \
+                    from + i * (careful ? cut.step : 1), strides, rows, cut.length - i, end)
         if (x_STEP == 1 && end - from - last >= cut.length + VEC) {
-            for (; i + 3 * VEC < cut.length; i += 4 * VEC)
-                COMPARE(4, false);
-            if (i + 2 * VEC < cut.length)
-                COMPARE(3, false);
-            else if (i + VEC < cut.length)
-                COMPARE(2, false);
-            else if (i < cut.length)
-                COMPARE(1, false);
+#define COMPARE_FAST(vectors) COMPARE(vectors, false)
+            IN_VECTOR_GROUPS(i, cut.length, COMPARE_FAST);
             continue;
         }
         for (; i < cut.length; i += VEC)
             COMPARE(1, true);
-#undef COMPARE
     }
 }
 
 /* Last vector first, so that what it spoils in the next row is then written over. `to` may be NULL. */
-APART void compare_along_rows(SIZES, float *to, int *keys_to, int length, const float *from, const int *keys_from, int pitch,
-                              __global const int *term_starts) {
+APART void compare_along_rows(SIZES, float *to, int *keys_to, int length, const float *from, const int *keys_from,
+                              int pitch, __global const int *term_starts) {
     for (int v = (length - 1) / VEC; v >= 0; v--) {
         vec best[ROWS];
         ivec keys[ROWS];

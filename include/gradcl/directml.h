@@ -134,7 +134,8 @@ typedef struct gradcl_dml_resample_grad1_desc {
 } gradcl_dml_resample_grad1_desc;
 
 /* Nothing that `desc` points to is kept. */
-GRADCL_API gradcl_status gradcl_dml_create(gradcl_context *context, const gradcl_dml_operator_desc *desc, gradcl_op **op);
+GRADCL_API gradcl_status gradcl_dml_create(gradcl_context *context, const gradcl_dml_operator_desc *desc,
+                                           gradcl_op **op);
 
 #ifdef __cplusplus
 }

@@ -52,8 +52,10 @@ GRADCL_API gradcl_status gradcl_max_pool_create(gradcl_context *context, const g
 GRADCL_API gradcl_status gradcl_avg_pool_create(gradcl_context *context, const gradcl_pool_desc *desc, gradcl_op **op);
 
 /* Read dy, and for max either x or indices; write dx. */
-GRADCL_API gradcl_status gradcl_max_pool_grad_create(gradcl_context *context, const gradcl_pool_desc *desc, gradcl_op **op);
-GRADCL_API gradcl_status gradcl_avg_pool_grad_create(gradcl_context *context, const gradcl_pool_desc *desc, gradcl_op **op);
+GRADCL_API gradcl_status gradcl_max_pool_grad_create(gradcl_context *context, const gradcl_pool_desc *desc,
+                                                     gradcl_op **op);
+GRADCL_API gradcl_status gradcl_avg_pool_grad_create(gradcl_context *context, const gradcl_pool_desc *desc,
+                                                     gradcl_op **op);
 
 #ifdef __cplusplus
 }

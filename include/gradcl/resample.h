@@ -30,8 +30,8 @@ typedef enum gradcl_rounding {
 /* One descriptor serves the forward operator and its gradient. Lists have one entry per axis, N and C included. */
 typedef struct gradcl_resample_desc {
     uint32_t struct_size;
-    uint32_t mode;        /* gradcl_resample_mode */
-    gradcl_tensor x, y;   /* both need sizes, here or in dx and dy */
+    uint32_t mode;      /* gradcl_resample_mode */
+    gradcl_tensor x, y; /* both need sizes, here or in dx and dy */
     gradcl_tensor dx, dy;
     uint32_t coords;   /* gradcl_coords */
     uint32_t rounding; /* gradcl_rounding; nearest only */
@@ -48,9 +48,11 @@ typedef struct gradcl_resample_desc {
 #define GRADCL_RESAMPLE_DESC(...) ((gradcl_resample_desc){.struct_size = sizeof(gradcl_resample_desc), __VA_ARGS__})
 
 /* Reads x; writes y. */
-GRADCL_API gradcl_status gradcl_resample_create(gradcl_context *context, const gradcl_resample_desc *desc, gradcl_op **op);
+GRADCL_API gradcl_status gradcl_resample_create(gradcl_context *context, const gradcl_resample_desc *desc,
+                                                gradcl_op **op);
 /* Reads dy; writes dx. */
-GRADCL_API gradcl_status gradcl_resample_grad_create(gradcl_context *context, const gradcl_resample_desc *desc, gradcl_op **op);
+GRADCL_API gradcl_status gradcl_resample_grad_create(gradcl_context *context, const gradcl_resample_desc *desc,
+                                                     gradcl_op **op);
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,9 @@ gradcl_status cli_explain(const cli_arguments *arguments);
 gradcl_status cli_bench(const cli_arguments *arguments);
 gradcl_status cli_verify(const cli_arguments *arguments);
 
+/* Call it before any thread or driver starts. */
+void cli_pin_driver_threads(void);
+
 /* ---- shared.c ---- */
 
 gradcl_context_options cli_context_options(const cli_arguments *arguments);

@@ -161,6 +161,7 @@ static gradcl_status dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    cli_pin_driver_threads();
     gradcl_status status = dispatch(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == GRADCL_OK)
         status = GRC_FAIL(GRADCL_ERROR_FILE, "cannot write to standard output");

@@ -27,14 +27,20 @@ static gradcl_status read_tensor(const char *name, dml_tensor given, bool is_ind
     if (given->Type != GRADCL_DML_TENSOR_TYPE_BUFFER)
         return GRC_INVALID("%s's Type is %u; it must be a buffer (1)", name, given->Type);
     const gradcl_dml_buffer_tensor_desc *buffer = given->Desc;
-    if (is_indices ? buffer->DataType != GRADCL_DML_UINT32 : buffer->DataType != GRADCL_DML_FLOAT32 && buffer->DataType != GRADCL_DML_FLOAT16)
-        return GRC_INVALID("%s's DataType is %u; it must be %s", name, buffer->DataType, is_indices ? "UINT32 (3)" : "FLOAT32 (1) or FLOAT16 (2)");
+    if (is_indices ? buffer->DataType != GRADCL_DML_UINT32
+                   : buffer->DataType != GRADCL_DML_FLOAT32 && buffer->DataType != GRADCL_DML_FLOAT16)
+        return GRC_INVALID("%s's DataType is %u; it must be %s", name, buffer->DataType,
+                           is_indices ? "UINT32 (3)" : "FLOAT32 (1) or FLOAT16 (2)");
     if (buffer->DimensionCount < 1 || buffer->DimensionCount > GRADCL_MAX_RANK)
-        return GRC_INVALID("%s's DimensionCount is %u; it must be from 1 to %d", name, buffer->DimensionCount, GRADCL_MAX_RANK);
+        return GRC_INVALID("%s's DimensionCount is %u; it must be from 1 to %d", name, buffer->DimensionCount,
+                           GRADCL_MAX_RANK);
     if (!buffer->Sizes)
         return GRC_INVALID("%s's Sizes is NULL", name);
-    *tensor = (gradcl_tensor){.type = is_indices ? GRADCL_U32 : buffer->DataType == GRADCL_DML_FLOAT16 ? GRADCL_F16 : GRADCL_F32,
-                              .layout = buffer->Strides ? GRADCL_STRIDED : GRADCL_CHANNELS_FIRST, .rank = buffer->DimensionCount};
+    *tensor = (gradcl_tensor){.type = is_indices                               ? GRADCL_U32
+                                      : buffer->DataType == GRADCL_DML_FLOAT16 ? GRADCL_F16
+                                                                               : GRADCL_F32,
+                              .layout = buffer->Strides ? GRADCL_STRIDED : GRADCL_CHANNELS_FIRST,
+                              .rank = buffer->DimensionCount};
     for (uint32_t axis = 0; axis < tensor->rank; axis++) {
         tensor->sizes[axis] = buffer->Sizes[axis];
         tensor->strides[axis] = buffer->Strides ? buffer->Strides[axis] : 0;
@@ -46,16 +52,19 @@ static gradcl_status read_tensor(const char *name, dml_tensor given, bool is_ind
 }
 
 static gradcl_status read_ends(const fields *f, gradcl_tensor *input, gradcl_tensor *output) {
-    const char *input_name = f->gradient ? "InputGradientTensor" : "InputTensor", *output_name = f->gradient ? "OutputGradientTensor" : "OutputTensor";
+    const char *input_name = f->gradient ? "InputGradientTensor" : "InputTensor",
+               *output_name = f->gradient ? "OutputGradientTensor" : "OutputTensor";
     GRC_TRY(read_tensor(input_name, f->input, false, input));
     GRC_TRY(read_tensor(output_name, f->output, false, output));
     if (input->type != output->type || input->rank != output->rank)
-        return GRC_INVALID("%s and %s must have the same %s", input_name, output_name, input->type != output->type ? "DataType" : "DimensionCount");
+        return GRC_INVALID("%s and %s must have the same %s", input_name, output_name,
+                           input->type != output->type ? "DataType" : "DimensionCount");
     return GRADCL_OK;
 }
 
 /* In gradcl's descriptors a list of zeros means the default, so DirectML's zeros are refused here. */
-static gradcl_status read_list(const char *name, const uint32_t *given, uint32_t count, uint32_t minimum, int64_t *list) {
+static gradcl_status read_list(const char *name, const uint32_t *given, uint32_t count, uint32_t minimum,
+                               int64_t *list) {
     if (!given)
         return GRC_INVALID("%s is NULL", name);
     for (uint32_t i = 0; i < count; i++) {
@@ -78,7 +87,9 @@ static gradcl_status create_pooling(gradcl_context *context, fields f, gradcl_op
             return GRC_INVALID("InputTensor and InputGradientTensor must have the same DataType");
     }
     if (input->rank < 3 || f.count != input->rank - 2)
-        return GRC_INVALID("DimensionCount is %u; it must be the tensors' %u axes less batch and channels, and at least 1", f.count, input->rank);
+        return GRC_INVALID(
+            "DimensionCount is %u; it must be the tensors' %u axes less batch and channels, and at least 1", f.count,
+            input->rank);
     GRC_TRY(read_list("Strides", f.strides, f.count, 1, desc.stride));
     GRC_TRY(read_list("WindowSize", f.window, f.count, 1, desc.window));
     GRC_TRY(read_list("StartPadding", f.start, f.count, 0, desc.pad_begin));
@@ -91,19 +102,25 @@ static gradcl_status create_pooling(gradcl_context *context, fields f, gradcl_op
 }
 
 static gradcl_status create_resampling(gradcl_context *context, fields f, gradcl_op **op) {
-    gradcl_resample_desc desc = GRADCL_RESAMPLE_DESC(.has_input_offset = f.has_offsets, .has_output_offset = f.has_offsets);
+    gradcl_resample_desc desc =
+        GRADCL_RESAMPLE_DESC(.has_input_offset = f.has_offsets, .has_output_offset = f.has_offsets);
     gradcl_tensor *input = f.gradient ? &desc.dy : &desc.x;
     GRC_TRY(read_ends(&f, input, f.gradient ? &desc.dx : &desc.y));
     if (f.count != input->rank)
-        return GRC_INVALID("%s is %u but the tensors have %u axes", f.has_offsets ? "DimensionCount" : "ScaleCount", f.count, input->rank);
+        return GRC_INVALID("%s is %u but the tensors have %u axes", f.has_offsets ? "DimensionCount" : "ScaleCount",
+                           f.count, input->rank);
     if (f.mode > GRADCL_DML_LINEAR)
         return GRC_INVALID("InterpolationMode is %u; it must be NEAREST_NEIGHBOR (0) or LINEAR (1)", f.mode);
     if (f.rounding > GRADCL_DML_DECREASING)
         return GRC_INVALID("RoundingDirection is %u; it must be INCREASING (0) or DECREASING (1)", f.rounding);
     if (!f.scales || (f.has_offsets && !(f.input_offsets && f.output_offsets)))
-        return GRC_INVALID("%s is NULL", !f.scales ? "Scales" : !f.input_offsets ? "InputPixelOffsets" : "OutputPixelOffsets");
+        return GRC_INVALID("%s is NULL", !f.scales          ? "Scales"
+                                         : !f.input_offsets ? "InputPixelOffsets"
+                                                            : "OutputPixelOffsets");
     desc.mode = f.mode == GRADCL_DML_LINEAR ? GRADCL_RESAMPLE_LINEAR : GRADCL_RESAMPLE_NEAREST;
-    desc.rounding = !f.has_rounding ? GRADCL_ROUND_HALF_UP : f.rounding == GRADCL_DML_DECREASING ? GRADCL_ROUND_FLOOR : GRADCL_ROUND_CEIL;
+    desc.rounding = !f.has_rounding                       ? GRADCL_ROUND_HALF_UP
+                    : f.rounding == GRADCL_DML_DECREASING ? GRADCL_ROUND_FLOOR
+                                                          : GRADCL_ROUND_CEIL;
     for (uint32_t axis = 0; axis < f.count; axis++) {
         if (!(f.scales[axis] > 0))
             return GRC_INVALID("Scales[%u] must be above 0", axis);
@@ -116,12 +133,16 @@ static gradcl_status create_resampling(gradcl_context *context, fields f, gradcl
 
 #define FORWARD .input = d->InputTensor, .output = d->OutputTensor
 #define GRADIENT .gradient = true, .input = d->InputGradientTensor, .output = d->OutputGradientTensor
-#define WINDOW .count = d->DimensionCount, .strides = d->Strides, .window = d->WindowSize, .start = d->StartPadding, .end = d->EndPadding
+#define WINDOW                                                                                                         \
+    .count = d->DimensionCount, .strides = d->Strides, .window = d->WindowSize, .start = d->StartPadding,              \
+    .end = d->EndPadding
 #define DILATED .has_dilations = true, .dilations = d->Dilations
 #define AVERAGE WINDOW, .include_padding = d->IncludePadding != 0
 #define MAXIMUM WINDOW, .is_max = true
 #define SCALED .mode = d->InterpolationMode, .scales = d->Scales
-#define AXES SCALED, .count = d->DimensionCount, .has_offsets = true, .input_offsets = d->InputPixelOffsets, .output_offsets = d->OutputPixelOffsets
+#define AXES                                                                                                           \
+    SCALED, .count = d->DimensionCount, .has_offsets = true, .input_offsets = d->InputPixelOffsets,                    \
+            .output_offsets = d->OutputPixelOffsets
 #define ROUNDED .has_rounding = true, .rounding = d->RoundingDirection
 
 #define TRANSLATE(TYPE, type, create, ...)                                                                             \
@@ -141,8 +162,10 @@ gradcl_status gradcl_dml_create(gradcl_context *context, const gradcl_dml_operat
         TRANSLATE(AVERAGE_POOLING_GRAD, average_pooling_grad, create_pooling, GRADIENT, AVERAGE)
         TRANSLATE(MAX_POOLING, max_pooling, create_pooling, FORWARD, MAXIMUM)
         TRANSLATE(MAX_POOLING1, max_pooling1, create_pooling, FORWARD, MAXIMUM, .indices = d->OutputIndicesTensor)
-        TRANSLATE(MAX_POOLING2, max_pooling2, create_pooling, FORWARD, MAXIMUM, DILATED, .indices = d->OutputIndicesTensor)
-        TRANSLATE(MAX_POOLING_GRAD, max_pooling_grad, create_pooling, GRADIENT, MAXIMUM, DILATED, .forward_input = d->InputTensor)
+        TRANSLATE(MAX_POOLING2, max_pooling2, create_pooling, FORWARD, MAXIMUM, DILATED,
+                  .indices = d->OutputIndicesTensor)
+        TRANSLATE(MAX_POOLING_GRAD, max_pooling_grad, create_pooling, GRADIENT, MAXIMUM, DILATED,
+                  .forward_input = d->InputTensor)
         TRANSLATE(RESAMPLE, resample, create_resampling, FORWARD, SCALED, .count = d->ScaleCount)
         TRANSLATE(RESAMPLE1, resample1, create_resampling, FORWARD, AXES)
         TRANSLATE(RESAMPLE2, resample2, create_resampling, FORWARD, AXES, ROUNDED)

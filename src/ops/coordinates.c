@@ -31,8 +31,10 @@ static void add_product(exact_sum *sum, double a, double b) {
 }
 
 static coordinate coordinate_at(const grc_scaling *scaling, int64_t output) {
-    double shifted = (double)output - scaling->output_offset, numerator = (double)scaling->numerator, denominator = (double)scaling->denominator;
-    double step = scaling->numerator ? shifted * denominator / numerator : shifted / scaling->scale, u = step - scaling->input_offset;
+    double shifted = (double)output - scaling->output_offset, numerator = (double)scaling->numerator,
+           denominator = (double)scaling->denominator;
+    double step = scaling->numerator ? shifted * denominator / numerator : shifted / scaling->scale,
+           u = step - scaling->input_offset;
     coordinate at = {.halves = nearbyint(2 * u)};
     if (!scaling->numerator) {
         /* A float scale is only known to one part in 2^23, so a u that close to a half is taken to mean it. */
@@ -66,12 +68,15 @@ grc_blend grc_blend_at(const grc_scaling *scaling, int64_t output) {
         double past = at.halves / 2 - (double)first;
         return (grc_blend){first, {(1 - past) - at.rest, past + at.rest}};
     }
-    const int64_t nearest[] = {[GRADCL_ROUND_HALF_DOWN] = above / 2, [GRADCL_ROUND_HALF_UP] = (below + 1) / 2,
-                               [GRADCL_ROUND_FLOOR] = below / 2, [GRADCL_ROUND_CEIL] = (above + 1) / 2};
+    const int64_t nearest[] = {[GRADCL_ROUND_HALF_DOWN] = above / 2,
+                               [GRADCL_ROUND_HALF_UP] = (below + 1) / 2,
+                               [GRADCL_ROUND_FLOOR] = below / 2,
+                               [GRADCL_ROUND_CEIL] = (above + 1) / 2};
     return (grc_blend){nearest[scaling->rounding], {1, 0}};
 }
 
 bool grc_scaling_is_identity(const grc_scaling *scaling) {
     bool unit_scale = scaling->numerator && scaling->numerator == scaling->denominator;
-    return scaling->inputs == scaling->outputs && (scaling->inputs <= 1 || (unit_scale && scaling->input_offset == -scaling->output_offset));
+    return scaling->inputs == scaling->outputs &&
+           (scaling->inputs <= 1 || (unit_scale && scaling->input_offset == -scaling->output_offset));
 }

@@ -106,7 +106,8 @@ static gradcl_status read_floats(grc_spec *spec, const grc_field *field, const c
     for (const char *item = text; item; item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL, count++) {
         float value;
         if (!grc_parse_float(item, strcspn(item, ","), &value) || (!field->given_offset && value <= 0))
-            return GRC_INVALID("%s is '%.80s'; it must be finite numbers%s", field->key, text, field->given_offset ? "" : " above 0");
+            return GRC_INVALID("%s is '%.80s'; it must be finite numbers%s", field->key, text,
+                               field->given_offset ? "" : " above 0");
         for (int i = count; i < wanted; i++)
             values[i] = value + 0.0F; /* -0 becomes 0 */
     }

@@ -30,10 +30,12 @@ static gradcl_status infer_size(grc_spec *spec, int axis, int64_t *output) {
     int64_t inferred = desc->ceil_mode ? up - ((up - 1) * window->stride >= input + window->pad_begin) : down;
     *output = desc->y.rank == desc->x.rank && up >= 1 ? desc->y.sizes[axis + 2] : inferred;
     if (*output < 1)
-        return GRC_INVALID("on spatial axis %d the window spans %" PRId64 " but x has only %" PRId64 " with its pad", axis, grc_window_reach(window), padded);
+        return GRC_INVALID("on spatial axis %d the window spans %" PRId64 " but x has only %" PRId64 " with its pad",
+                           axis, grc_window_reach(window), padded);
     if (*output < grc_min(down, inferred) || *output > up)
-        return GRC_INVALID("y has size %" PRId64 " on spatial axis %d; x, window, stride and pad allow %" PRId64 " to %" PRId64, *output, axis,
-                           grc_min(down, inferred), up);
+        return GRC_INVALID("y has size %" PRId64 " on spatial axis %d; x, window, stride and pad allow %" PRId64
+                           " to %" PRId64,
+                           *output, axis, grc_min(down, inferred), up);
     spec->y_is_free |= *output != inferred;
     return GRADCL_OK;
 }
@@ -47,7 +49,8 @@ static gradcl_status use_indices(grc_spec *spec, gradcl_access access) {
     for (uint32_t axis = desc->index_scope == GRADCL_INDEX_PLANE ? 2 : 0; axis < desc->x.rank; axis++)
         count *= desc->x.sizes[axis];
     if (type != GRADCL_I64 && count > (type == GRADCL_U32 ? (int64_t)UINT32_MAX : INT32_MAX))
-        return GRC_INVALID("indices.type is %s, but x is too large for it: indices reach %" PRId64, grc_type_names[type], count - 1);
+        return GRC_INVALID("indices.type is %s, but x is too large for it: indices reach %" PRId64,
+                           grc_type_names[type], count - 1);
     return GRADCL_OK;
 }
 
@@ -57,7 +60,8 @@ static gradcl_status reduce(grc_spec *spec) {
     int64_t y[GRADCL_MAX_RANK] = {desc->x.sizes[0], desc->x.sizes[1]};
     problem->spatial_rank = (int)desc->x.rank - 2;
     for (int axis = 0; axis < problem->spatial_rank; axis++) {
-        problem->windows[axis] = (grc_window){desc->window[axis], desc->stride[axis], desc->dilation[axis], desc->pad_begin[axis], desc->pad_end[axis]};
+        problem->windows[axis] = (grc_window){desc->window[axis], desc->stride[axis], desc->dilation[axis],
+                                              desc->pad_begin[axis], desc->pad_end[axis]};
         GRC_TRY(infer_size(spec, axis, &y[axis + 2]));
     }
     GRC_TRY(grc_spec_set_sizes(spec, GRADCL_Y, desc->x.rank, y));
@@ -82,7 +86,11 @@ const grc_family grc_pool_family = {
     .desc_name = "gradcl_pool_desc",
     .first_desc_size = GRC_SIZE_THROUGH(gradcl_pool_desc, accumulate),
     .desc_size = sizeof(gradcl_pool_desc),
-    .tensor_offsets = {[GRADCL_X] = AT(x), [GRADCL_Y] = AT(y), [GRADCL_INDICES] = AT(indices), [GRADCL_DX] = AT(dx), [GRADCL_DY] = AT(dy)},
+    .tensor_offsets = {[GRADCL_X] = AT(x),
+                       [GRADCL_Y] = AT(y),
+                       [GRADCL_INDICES] = AT(indices),
+                       [GRADCL_DX] = AT(dx),
+                       [GRADCL_DY] = AT(dy)},
     .fields = fields,
     .field_count = GRC_COUNT(fields),
     .min_rank = 3,

@@ -17,7 +17,17 @@
  *   backward weights   dense     strided   weights    both weight gradients; BIAS is an output
  *
  * The other kinds are their operators. SRC is x or dy, DST is y or dx, and AUX is x in a max-pooling gradient. */
-typedef enum grc_kind { GRC_CONV_FORWARD, GRC_CONV_BACKWARD_DATA, GRC_CONV_BACKWARD_WEIGHTS, GRC_MAX_POOL, GRC_MAX_POOL_GRAD, GRC_AVG_POOL, GRC_AVG_POOL_GRAD, GRC_RESAMPLE, GRC_RESAMPLE_GRAD } grc_kind;
+typedef enum grc_kind {
+    GRC_CONV_FORWARD,
+    GRC_CONV_BACKWARD_DATA,
+    GRC_CONV_BACKWARD_WEIGHTS,
+    GRC_MAX_POOL,
+    GRC_MAX_POOL_GRAD,
+    GRC_AVG_POOL,
+    GRC_AVG_POOL_GRAD,
+    GRC_RESAMPLE,
+    GRC_RESAMPLE_GRAD
+} grc_kind;
 
 #define GRC_KIND_BIT(kind) (1U << (kind))
 

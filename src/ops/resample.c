@@ -27,7 +27,9 @@ static bool is_fraction(float scale, int64_t numerator, int64_t denominator) {
 static grc_scaling scaling_of(const gradcl_resample_desc *desc, uint32_t axis) {
     int64_t inputs = desc->x.sizes[axis], outputs = desc->y.sizes[axis];
     float centre = desc->coords == GRADCL_COORDS_HALF_PIXEL ? 0.5F : 0, scale = desc->scale[axis];
-    grc_scaling scaling = {.inputs = inputs, .outputs = outputs, .scale = scale,
+    grc_scaling scaling = {.inputs = inputs,
+                           .outputs = outputs,
+                           .scale = scale,
                            .input_offset = desc->has_input_offset ? desc->input_offset[axis] : centre,
                            .output_offset = desc->has_output_offset ? desc->output_offset[axis] : -centre};
     bool whole = scale == 0 ? desc->coords != GRADCL_COORDS_ALIGN_CORNERS : is_fraction(scale, outputs, inputs);
@@ -50,7 +52,8 @@ static gradcl_status reduce(grc_spec *spec) {
     if (desc->y.rank != desc->x.rank)
         return GRC_INVALID("y has %u axes but x has %u", desc->y.rank, desc->x.rank);
     if ((desc->x.sizes[0] == 0) != (desc->y.sizes[0] == 0))
-        return GRC_INVALID("the batch of x is %" PRId64 " and that of y is %" PRId64 "; if one is 0, both must be", desc->x.sizes[0], desc->y.sizes[0]);
+        return GRC_INVALID("the batch of x is %" PRId64 " and that of y is %" PRId64 "; if one is 0, both must be",
+                           desc->x.sizes[0], desc->y.sizes[0]);
     if (desc->mode == GRADCL_RESAMPLE_LINEAR)
         desc->rounding = GRADCL_ROUND_HALF_DOWN;
     spec->y_is_free = true;

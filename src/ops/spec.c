@@ -105,7 +105,8 @@ static gradcl_status check_floats(grc_spec *spec, const grc_field *field, const 
     }
     for (int i = 0; i < count && any; i++)
         if (!isfinite(values[i]) || (!field->given_offset && values[i] <= 0))
-            return GRC_INVALID("%s is %s on axis %d; it must be finite%s", field->key, grc_float_word(values[i]).text, i, field->given_offset ? "" : " and above 0");
+            return GRC_INVALID("%s is %s on axis %d; it must be finite%s", field->key, grc_float_word(values[i]).text,
+                               i, field->given_offset ? "" : " and above 0");
     if (!field->given_offset)
         return GRADCL_OK;
     uint32_t *given = (uint32_t *)((char *)&spec->desc + field->given_offset);
@@ -118,7 +119,8 @@ static bool is_zero(const grc_field *field, const void *value) {
     static const size_t bytes[] = {[GRC_FIELD_CHOICE] = sizeof(uint32_t),
                                    [GRC_FIELD_COUNT] = sizeof(int64_t),
                                    [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
-                                   [GRC_FIELD_FLOAT] = sizeof(float), [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK])};
+                                   [GRC_FIELD_FLOAT] = sizeof(float),
+                                   [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK])};
     return memcmp(value, zeros, bytes[field->type]) == 0;
 }
 

@@ -7,7 +7,13 @@
 enum { GRC_ROLES = GRADCL_DBIAS + 1 };
 
 /* What sets operators of one family apart. */
-typedef enum grc_trait { GRC_FORWARD = 1, GRC_GRADIENT = 2, GRC_TRANSPOSED = 4, GRC_MAXIMUM = 8, GRC_AVERAGE = 16 } grc_trait;
+typedef enum grc_trait {
+    GRC_FORWARD = 1,
+    GRC_GRADIENT = 2,
+    GRC_TRANSPOSED = 4,
+    GRC_MAXIMUM = 8,
+    GRC_AVERAGE = 16
+} grc_trait;
 
 typedef enum grc_field_type {
     GRC_FIELD_CHOICE,       /* uint32_t, written as one of `choices` */
@@ -23,7 +29,7 @@ typedef struct grc_field {
     size_t offset;
     const char *const *choices; /* ended by NULL; the first is the default */
     int64_t minimum;            /* of a count or list, and its default */
-    size_t given_offset; /* of the flag that says that floats are given; with none, they must be positive */
+    size_t given_offset;        /* of the flag that says that floats are given; with none, they must be positive */
     float line_default;         /* of a float */
     grc_field_type type;
     unsigned needs; /* traits of the operators that have it */

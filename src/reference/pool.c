@@ -56,7 +56,8 @@ static grc_expected average(const grc_inputs *inputs, const int64_t *window) {
 static grc_expected gradient(const grc_inputs *inputs, const int64_t *at) {
     const grc_problem *problem = inputs->problem;
     const int64_t *sizes = grc_tensor(problem, GRC_DST)->sizes;
-    int64_t tap[GRADCL_MAX_RANK] = {0}, window[GRADCL_MAX_RANK] = {at[0], at[1]}, own = grc_logical_index(problem, sizes, at);
+    int64_t tap[GRADCL_MAX_RANK] = {0}, window[GRADCL_MAX_RANK] = {at[0], at[1]},
+            own = grc_logical_index(problem, sizes, at);
     grc_expected sum = {0};
     do {
         if (!grc_tap_window(problem, at, tap, grc_tensor(problem, GRC_SRC)->sizes, window))
@@ -64,7 +65,8 @@ static grc_expected gradient(const grc_inputs *inputs, const int64_t *at) {
         double dy = grc_input(inputs, GRC_SRC, window), best;
         if (problem->kind == GRC_AVG_POOL_GRAD)
             grc_add_term(&sum, dy / divisor(problem, sizes, window));
-        else if (grc_has(problem, GRC_INDICES) ? grc_input(inputs, GRC_INDICES, window) == (double)own : winner(inputs, GRC_AUX, window, &best) == own)
+        else if (grc_has(problem, GRC_INDICES) ? grc_input(inputs, GRC_INDICES, window) == (double)own
+                                               : winner(inputs, GRC_AUX, window, &best) == own)
             grc_add_term(&sum, dy);
     } while (grc_next_tap(problem, tap));
     return sum;

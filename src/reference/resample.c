@@ -31,7 +31,8 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, const int64_t *at)
             first[axis] = at[axis];
             count[axis] = 1;
         } else {
-            first[axis] = forward ? grc_blend_at(scaling, at[axis]).first : first_output_from(scaling, at[axis] - scaling->linear);
+            first[axis] = forward ? grc_blend_at(scaling, at[axis]).first
+                                  : first_output_from(scaling, at[axis] - scaling->linear);
             count[axis] = forward ? 1 + scaling->linear : first_output_from(scaling, at[axis] + 1) - first[axis];
         }
         if (!count[axis])
@@ -41,7 +42,8 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, const int64_t *at)
         double weight = 1;
         for (int axis = 0; axis < rank; axis++) {
             from[axis] = first[axis] + step[axis];
-            weight *= weight_of(&problem->scalings[axis], forward ? at[axis] : from[axis], forward ? from[axis] : at[axis]);
+            weight *=
+                weight_of(&problem->scalings[axis], forward ? at[axis] : from[axis], forward ? from[axis] : at[axis]);
         }
         if (weight != 0)
             grc_add_term(&sum, weight * grc_input(inputs, GRC_SRC, from));

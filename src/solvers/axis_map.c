@@ -13,7 +13,8 @@ typedef struct builder {
 static void add_tap(const builder *b, int64_t output, int64_t input, double weight) {
     int32_t *starts = b->map->starts + (b->adjoint ? input : output);
     if (b->map->taps) /* a weight too small for a float still has to pass an infinity on */
-        b->map->taps[starts[1]++] = (grc_map_tap){(int32_t)(b->adjoint ? output : input), fmaxf((float)weight, FLT_MIN)};
+        b->map->taps[starts[1]++] =
+            (grc_map_tap){(int32_t)(b->adjoint ? output : input), fmaxf((float)weight, FLT_MIN)};
     else
         starts[2]++;
 }
@@ -22,8 +23,11 @@ static void list_pooling(const builder *b, const grc_problem *problem, int axis,
     const grc_window *w = &problem->windows[axis - 2];
     for (int64_t o = 0; o < outputs; o++) {
         int64_t start = o * w->stride - w->pad_begin;
-        int64_t first = grc_max(grc_ceil_div(-start, w->dilation), 0), end = grc_min(grc_ceil_div(inputs - start, w->dilation), w->size);
-        int64_t divisor = problem->include_pad ? grc_min(grc_ceil_div(inputs + w->pad_end - start, w->dilation), w->size) : end - first;
+        int64_t first = grc_max(grc_ceil_div(-start, w->dilation), 0),
+                end = grc_min(grc_ceil_div(inputs - start, w->dilation), w->size);
+        int64_t divisor = problem->include_pad
+                              ? grc_min(grc_ceil_div(inputs + w->pad_end - start, w->dilation), w->size)
+                              : end - first;
         for (int64_t tap = first; tap < end; tap++)
             add_tap(b, o, start + tap * w->dilation, 1 / (double)divisor);
     }
@@ -59,13 +63,17 @@ static bool window_is_identity(const grc_problem *problem, int axis, int64_t inp
 }
 
 gradcl_status grc_axis_map_create(const grc_problem *problem, int axis, int64_t tap_limit, grc_axis_map *map) {
-    bool resampling = problem->kind >= GRC_RESAMPLE, adjoint = problem->kind == GRC_AVG_POOL_GRAD || problem->kind == GRC_RESAMPLE_GRAD;
+    bool resampling = problem->kind >= GRC_RESAMPLE,
+         adjoint = problem->kind == GRC_AVG_POOL_GRAD || problem->kind == GRC_RESAMPLE_GRAD;
     bool gradient = adjoint || problem->kind == GRC_MAX_POOL_GRAD;
-    int64_t inputs = grc_tensor(problem, gradient ? GRC_DST : GRC_SRC)->sizes[axis], outputs = grc_tensor(problem, gradient ? GRC_SRC : GRC_DST)->sizes[axis];
+    int64_t inputs = grc_tensor(problem, gradient ? GRC_DST : GRC_SRC)->sizes[axis],
+            outputs = grc_tensor(problem, gradient ? GRC_SRC : GRC_DST)->sizes[axis];
     *map = (grc_axis_map){.inputs = adjoint ? outputs : inputs, .outputs = adjoint ? inputs : outputs, .most_taps = 1};
-    if (resampling ? grc_scaling_is_identity(&problem->scalings[axis]) : window_is_identity(problem, axis, inputs, outputs))
+    if (resampling ? grc_scaling_is_identity(&problem->scalings[axis])
+                   : window_is_identity(problem, axis, inputs, outputs))
         return GRADCL_OK;
-    if (inputs > tap_limit || grc_saturating_mul(outputs, resampling ? 2 : grc_min(problem->windows[axis - 2].size, inputs)) > tap_limit)
+    if (inputs > tap_limit ||
+        grc_saturating_mul(outputs, resampling ? 2 : grc_min(problem->windows[axis - 2].size, inputs)) > tap_limit)
         return GRC_UNSUPPORTED("axis %d is too large for a table of coordinates", axis);
     builder b = {map, adjoint};
     for (int pass = 0; pass < 2; pass++) {
@@ -86,11 +94,24 @@ gradcl_status grc_axis_map_join(const grc_axis_map *outer, const grc_axis_map *i
         for (int64_t o = 0; o < map->outputs; o++) {
             for (int32_t i = 0; i < grc_tap_count(outer, o / inner->outputs); i++) {
                 for (int32_t j = 0; j < grc_tap_count(inner, o % inner->outputs); j++) {
-                    grc_map_tap first = grc_tap_of(outer, o / inner->outputs, i), second = grc_tap_of(inner, o % inner->outputs, j);
+                    grc_map_tap first = grc_tap_of(outer, o / inner->outputs, i),
+                                second = grc_tap_of(inner, o % inner->outputs, j);
                     add_tap(&b, o, first.source * inner->inputs + second.source, (double)first.weight * second.weight);
                 }
             }
         }
+    }
+    return GRADCL_OK;
+}
+
+gradcl_status grc_axis_map_transpose(const grc_axis_map *forward, grc_axis_map *map) {
+    *map = (grc_axis_map){.inputs = forward->outputs, .outputs = forward->inputs, .most_taps = 1};
+    builder b = {map, true};
+    for (int pass = 0; pass < 2 && forward->starts; pass++) {
+        GRC_TRY(pass ? allocate_taps(map) : allocate_starts(map));
+        for (int64_t o = 0; o < forward->outputs; o++)
+            for (int32_t i = 0; i < grc_tap_count(forward, o); i++)
+                add_tap(&b, o, grc_tap_of(forward, o, i).source, grc_tap_of(forward, o, i).weight);
     }
     return GRADCL_OK;
 }
@@ -117,5 +138,6 @@ void grc_describe_maps(grc_launch *launch, const grc_axis_map *maps, int count) 
     grc_text_append(&launch->tables, &(grc_map_tap){0, 1}, sizeof(grc_map_tap));
     for (int i = 0; i < count; i++)
         if (maps[i].starts)
-            grc_text_append(&launch->tables, maps[i].taps, (size_t)maps[i].starts[maps[i].outputs] * sizeof(grc_map_tap));
+            grc_text_append(&launch->tables, maps[i].taps,
+                            (size_t)maps[i].starts[maps[i].outputs] * sizeof(grc_map_tap));
 }

@@ -21,6 +21,7 @@ typedef struct grc_axis_map {
 gradcl_status grc_axis_map_create(const grc_problem *problem, int axis, int64_t tap_limit, grc_axis_map *map);
 /* The map of two neighbouring axes taken as one. */
 gradcl_status grc_axis_map_join(const grc_axis_map *outer, const grc_axis_map *inner, grc_axis_map *map);
+gradcl_status grc_axis_map_transpose(const grc_axis_map *forward, grc_axis_map *map);
 void grc_axis_map_free(grc_axis_map *map);
 
 static inline grc_axis_map grc_identity_map(int64_t size) {

@@ -1,7 +1,8 @@
 /* Max pooling on a CPU, in any layout. */
 #include "solvers/row_plan.h"
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     bool keys = grc_has(problem, GRC_INDICES);
     grc_row_plan rows = grc_row_plan_start(device, problem, config, keys ? 4 : 2);
     gradcl_status status = grc_row_plan_take_image(&rows, config->values[GRC_ROW_SEGMENT], GRC_HUGE);

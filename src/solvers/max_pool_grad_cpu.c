@@ -10,20 +10,16 @@ typedef struct blocks {
     int64_t capacity;
 } blocks;
 
-static grc_window window_along(const grc_problem *problem, int place) {
-    int axis = problem->spatial_rank - 1 - (GRC_PIXEL_AXIS - place);
-    return axis < 0 ? (grc_window){1, 1, 1, 0, 0} : problem->windows[axis];
-}
-
 /* Where windows overlap, a band repeats some of its neighbour's, so it should hold several. */
 static int64_t fewest_inputs(const grc_problem *problem, int place) {
-    grc_window window = window_along(problem, place);
+    grc_window window = grc_window_at(problem, place);
     int64_t overlap = grc_max(grc_window_reach(&window) - window.stride, 0);
-    return window.stride * grc_max(grc_ceil_div(grc_min(overlap, 1 << 20) * (place == DEPTH ? 4 : 8), window.stride), 1);
+    return window.stride *
+           grc_max(grc_ceil_div(grc_min(overlap, 1 << 20) * (place == DEPTH ? 4 : 8), window.stride), 1);
 }
 
 static gradcl_status divide(blocks *b, int place, int64_t inputs) {
-    grc_window window = window_along(b->rows.problem, place);
+    grc_window window = grc_window_at(b->rows.problem, place);
     grc_text_free(&b->bands[place]);
     grc_divide_inputs(&b->rows.maps[place], inputs, &window, &b->bands[place]);
     return grc_text_status(&b->bands[place]);
@@ -41,16 +37,20 @@ static gradcl_status choose_blocks(blocks *b, const grc_config *config) {
     }
     if (overlaps > GRC_LONGEST_SUM)
         return GRC_UNSUPPORTED("its sums would be too long for the accuracy bound");
-    GRC_TRY(grc_row_plan_take_image(rows, config->values[GRC_ROW_SEGMENT], grc_min(b->capacity / covered, (1 << 30) / plane)));
+    GRC_TRY(grc_row_plan_take_image(rows, config->values[GRC_ROW_SEGMENT],
+                                    grc_min(b->capacity / covered, (1 << 30) / plane)));
 
-    int64_t depth = fewest_inputs(problem, DEPTH), height = fewest_inputs(problem, HEIGHT), floats = config->values[GRC_ROW_SEGMENT];
+    int64_t depth = fewest_inputs(problem, DEPTH), height = fewest_inputs(problem, HEIGHT),
+            floats = config->values[GRC_ROW_SEGMENT];
     for (;; depth = (depth + 1) / 2, height = (height + 1) / 2, floats /= 2) {
         GRC_TRY(grc_row_plan_segment(rows, floats));
         GRC_TRY(divide(b, DEPTH, depth));
         int64_t slice = grc_longest_span(&rows->segments) * rows->lanes * grc_longest_span(&b->bands[DEPTH]);
-        int64_t batch = rows->batch * window_along(problem, HEIGHT).stride;
+        int64_t batch = rows->batch * grc_window_at(problem, HEIGHT).stride;
         int64_t preferred = grc_max(config->values[BLOCK_KIB] * 256LL / slice, height);
-        GRC_TRY(divide(b, HEIGHT, grc_round_up(preferred, batch) * slice < b->capacity / 2 ? grc_round_up(preferred, batch) : height));
+        GRC_TRY(
+            divide(b, HEIGHT,
+                   grc_round_up(preferred, batch) * slice < b->capacity / 2 ? grc_round_up(preferred, batch) : height));
         if (slice * grc_longest_span(&b->bands[HEIGHT]) + 64 <= b->capacity)
             return GRADCL_OK;
         if (depth == 1 && height == 1)
@@ -69,7 +69,8 @@ static void describe_columns(grc_launch *launch, const grc_axis_map *map) {
 
 static void add_launch(const grc_device *device, const blocks *b, grc_plan *plan) {
     const grc_row_plan *rows = &b->rows;
-    int64_t grid[] = {rows->maps[0].outputs, rows->maps[1].outputs, grc_span_count(&b->bands[DEPTH]), grc_span_count(&b->bands[HEIGHT])};
+    int64_t grid[] = {rows->maps[0].outputs, rows->maps[1].outputs, grc_span_count(&b->bands[DEPTH]),
+                      grc_span_count(&b->bands[HEIGHT])};
     grc_launch *launch = grc_row_launch(plan, "max_pool_grad_cpu", device, rows, grid[0] * grid[1] * grid[2] * grid[3]);
     grc_define(launch, "KEYS", 1);
     grc_define(launch, "BLOCK_FLOATS", b->capacity);
@@ -80,7 +81,7 @@ static void add_launch(const grc_device *device, const blocks *b, grc_plan *plan
     }
     grc_row_buffer(launch, rows, "src", GRC_SRC);
     if (grc_has(rows->problem, GRC_INDICES)) {
-        grc_define(launch, "DILATION", window_along(rows->problem, GRC_PIXEL_AXIS).dilation);
+        grc_define(launch, "DILATION", grc_window_at(rows->problem, GRC_PIXEL_AXIS).dilation);
         grc_row_logical_strides(launch, rows);
         describe_columns(launch, &rows->maps[GRC_PIXEL_AXIS]);
         grc_row_buffer(launch, rows, "indices", GRC_INDICES);
@@ -90,7 +91,8 @@ static void add_launch(const grc_device *device, const blocks *b, grc_plan *plan
     grc_row_buffer(launch, rows, "dst", GRC_DST);
 }
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     grc_device rest = *device; /* the block takes half of the private memory */
     rest.private_bytes /= 2;
     blocks b = {.rows = grc_row_plan_start(&rest, problem, config, 4), .capacity = device->private_bytes / 8};
@@ -105,7 +107,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     double cost = grc_guess_rows(device, problem, config);
-    config->values[BLOCK_KIB] = 32;
+    config->values[BLOCK_KIB] = 16;
     return cost;
 }
 

@@ -1,10 +1,12 @@
 /* Max and average pooling and their gradients at any rank, strides and size: one work-item for each output. */
 #include "solvers/solver.h"
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     (void)device;
     bool gradient = problem->kind == GRC_MAX_POOL_GRAD || problem->kind == GRC_AVG_POOL_GRAD;
-    const gradcl_tensor *x = grc_tensor(problem, gradient ? GRC_DST : GRC_SRC), *y = grc_tensor(problem, gradient ? GRC_SRC : GRC_DST);
+    const gradcl_tensor *x = grc_tensor(problem, gradient ? GRC_DST : GRC_SRC),
+                        *y = grc_tensor(problem, gradient ? GRC_SRC : GRC_DST);
     int64_t logical[GRADCL_MAX_RANK], divisor_shift[GRADCL_MAX_RANK] = {0}, divisor_size[GRADCL_MAX_RANK] = {0};
     grc_logical_strides(problem, x, logical);
     for (int axis = 0; axis < problem->spatial_rank; axis++) {
@@ -37,7 +39,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
 const grc_solver grc_solver_pool_generic = {
     .name = "pool_generic",
     .revision = 1,
-    .kinds = GRC_KIND_BIT(GRC_MAX_POOL) | GRC_KIND_BIT(GRC_MAX_POOL_GRAD) | GRC_KIND_BIT(GRC_AVG_POOL) | GRC_KIND_BIT(GRC_AVG_POOL_GRAD),
+    .kinds = GRC_KIND_BIT(GRC_MAX_POOL) | GRC_KIND_BIT(GRC_MAX_POOL_GRAD) | GRC_KIND_BIT(GRC_AVG_POOL) |
+             GRC_KIND_BIT(GRC_AVG_POOL_GRAD),
     .is_generic = true,
     .parameters = {GRC_GROUP_SIZE_PARAMETER},
     .guess = grc_guess_generic,

@@ -1,7 +1,8 @@
 /* Resampling and its gradient at any rank, strides and size: one work-item for each output. */
 #include "solvers/axis_map.h"
 
-static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config, grc_plan *plan) {
+static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                          grc_plan *plan) {
     (void)device;
     const gradcl_tensor *src = grc_tensor(problem, GRC_SRC);
     grc_axis_map maps[GRADCL_MAX_RANK] = {{0}};

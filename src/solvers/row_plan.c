@@ -6,9 +6,14 @@
 /* A term's window may start at a row's last float. */
 enum { ROW_SLACK = 64 };
 
-grc_row_plan grc_row_plan_start(const grc_device *device, const grc_problem *problem, const grc_config *config, int arrays) {
-    grc_row_plan rows = {.problem = problem, .width = config->values[GRC_ROW_WIDTH], .batch = config->values[GRC_ROW_BATCH], .lanes = 1};
-    rows.capacity = grc_min(device->private_bytes * 3 / 16 / (arrays * rows.batch + 1), 16384) / 16 * 16;
+grc_row_plan grc_row_plan_start(const grc_device *device, const grc_problem *problem, const grc_config *config,
+                                int arrays) {
+    grc_row_plan rows = {.problem = problem,
+                         .width = config->values[GRC_ROW_WIDTH],
+                         .ahead = config->values[GRC_ROW_AHEAD],
+                         .batch = config->values[GRC_ROW_BATCH],
+                         .lanes = 1};
+    rows.capacity = grc_min(device->private_bytes / 6 / (arrays * rows.batch + 1), 16384) / 16 * 16;
     for (int i = 0; i < GRC_ROW_AXES; i++)
         rows.maps[i] = grc_identity_map(1);
     return rows;
@@ -33,7 +38,10 @@ gradcl_status grc_row_plan_take_image(grc_row_plan *rows, int64_t segment_floats
     GRC_TRY(grc_row_plan_take_axis(rows, GRC_LANE_AXIS, 1));
     for (int axis = 2; axis < (int)dst->rank; axis++)
         GRC_TRY(grc_row_plan_take_axis(rows, GRC_PIXEL_AXIS + 1 - (int)dst->rank + axis, axis));
-    grc_row_plan_chunk_lanes(rows, 1, grc_channels_innermost(larger) ? grc_min(grc_row_plan_lane_limit(rows, segment_floats), most_lanes) : 1);
+    grc_row_plan_chunk_lanes(rows, 1,
+                             !segment_floats || grc_channels_innermost(larger)
+                                 ? grc_min(grc_row_plan_lane_limit(rows, segment_floats), most_lanes)
+                                 : 1);
     return GRADCL_OK;
 }
 
@@ -55,7 +63,8 @@ int64_t grc_widest_reach(const grc_axis_map *map) {
     int64_t widest = 1;
     for (int64_t o = 0; map->starts && o < map->outputs; o++)
         if (grc_tap_count(map, o))
-            widest = grc_max(widest, grc_tap_of(map, o, grc_tap_count(map, o) - 1).source - grc_tap_of(map, o, 0).source + 1);
+            widest = grc_max(widest,
+                             grc_tap_of(map, o, grc_tap_count(map, o) - 1).source - grc_tap_of(map, o, 0).source + 1);
     return widest;
 }
 
@@ -65,6 +74,8 @@ static int64_t fewest_pixels(const grc_axis_map *map) {
 }
 
 int64_t grc_row_plan_lane_limit(const grc_row_plan *rows, int64_t segment_floats) {
+    if (!segment_floats)
+        return GRC_HUGE;
     return grc_min(4 * segment_floats, (rows->capacity - ROW_SLACK) / 2) / fewest_pixels(&rows->maps[GRC_PIXEL_AXIS]);
 }
 
@@ -99,9 +110,11 @@ void grc_divide_inputs(const grc_axis_map *map, int64_t pixels, const grc_window
     int64_t share = grc_even_part(grc_ceil_div(map->inputs, unit), grc_ceil_div(pixels, unit)) * unit;
     for (int64_t first = 0; first < map->inputs; first += share) {
         int64_t count = grc_min(share, map->inputs - first);
-        int64_t low = grc_max(grc_ceil_div(first + window->pad_begin - grc_window_reach(window) + 1, window->stride), 0);
+        int64_t low =
+            grc_max(grc_ceil_div(first + window->pad_begin - grc_window_reach(window) + 1, window->stride), 0);
         int64_t end = grc_min((first + count - 1 + window->pad_begin) / window->stride + 1, map->outputs);
-        grc_span span = {(int32_t)low, (int32_t)grc_max(end - low, 0), (int32_t)first, (int32_t)count, (int32_t)first, (int32_t)count};
+        grc_span span = {(int32_t)low,  (int32_t)grc_max(end - low, 0), (int32_t)first, (int32_t)count, (int32_t)first,
+                         (int32_t)count};
         for (int64_t o = low; o < end; o++)
             cover(&span, map, o);
         grc_text_append(spans, &span, sizeof span);
@@ -123,7 +136,8 @@ gradcl_status grc_row_plan_segment(grc_row_plan *rows, int64_t floats) {
         return GRC_UNSUPPORTED("a row or a window is too long");
     while (unit * rows->lanes % rows->width)
         unit++;
-    for (int64_t pixels = grc_min(grc_max(floats / rows->lanes, fewest_pixels(map)), room); pixels >= 1; pixels = pixels * 2 / 3) {
+    for (int64_t pixels = grc_min(grc_max(floats / rows->lanes, fewest_pixels(map)), room); pixels >= 1;
+         pixels = pixels * 2 / 3) {
         grc_text_free(&rows->segments);
         if (problem->kind == GRC_MAX_POOL_GRAD)
             grc_divide_inputs(map, pixels, &problem->windows[problem->spatial_rank - 1], &rows->segments);
@@ -140,25 +154,44 @@ int64_t grc_row_count(const grc_row_plan *rows) {
     return rows->maps[0].outputs * rows->maps[1].outputs * rows->maps[2].outputs * rows->maps[3].outputs;
 }
 
-grc_launch *grc_row_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_row_plan *rows, int64_t units) {
-    int64_t segments = grc_span_count(&rows->segments), wanted = 4 * grc_enough_items(device), sizes[GRC_OUTER_AXES];
+int64_t grc_row_taps(const grc_row_plan *rows) {
+    return grc_saturating_mul(rows->maps[0].most_taps * rows->maps[1].most_taps,
+                              rows->maps[2].most_taps * rows->maps[3].most_taps);
+}
+
+grc_window grc_window_at(const grc_problem *problem, int place) {
+    int axis = problem->spatial_rank - 1 - (GRC_PIXEL_AXIS - place);
+    return axis < 0 ? (grc_window){1, 1, 1, 0, 0} : problem->windows[axis];
+}
+
+grc_launch *grc_share_rows(grc_plan *plan, const char *kernel, const grc_device *device, const grc_row_plan *rows,
+                           int64_t units, int64_t segments) {
+    int64_t wanted = 2 * grc_enough_items(device), sizes[GRC_OUTER_AXES];
     int64_t batch = rows->problem->kind == GRC_MAX_POOL_GRAD ? 1 : rows->batch;
     int64_t segments_per_item = grc_ceil_div(segments, grc_ceil_div(wanted, grc_ceil_div(units, batch)));
-    int64_t segment_groups = grc_ceil_div(segments, segments_per_item);
-    int64_t units_per_item = grc_round_up(grc_ceil_div(units, grc_ceil_div(wanted, grc_min(segment_groups, wanted / 4))), batch);
-    grc_launch *launch = grc_cpu_launch(plan, kernel, device, rows->problem, segment_groups * grc_ceil_div(units, units_per_item), rows->width);
+    int64_t units_per_item = grc_round_up(grc_ceil_div(units, wanted), batch);
+    int64_t items = grc_ceil_div(segments, segments_per_item) * grc_ceil_div(units, units_per_item);
+    grc_launch *launch = grc_cpu_launch(plan, kernel, device, rows->problem, items, rows->width);
     for (int i = 0; i < GRC_OUTER_AXES; i++)
         sizes[i] = rows->maps[i].outputs;
-    grc_define(launch, "ROWS", rows->batch);
-    grc_define(launch, "ROW_FLOATS", rows->capacity);
+    grc_define(launch, "AHEAD", rows->ahead);
+    grc_define(launch, "MAX_TAPS", GRC_MAX_ROW_TAPS);
     grc_sizes(launch, "size", sizes, GRC_OUTER_AXES);
-    grc_size(launch, "lanes", rows->lanes);
-    /* An odd number of cache lines, so that a batch's rows use different cache sets. */
-    grc_size(launch, "row_pitch", (grc_ceil_div(grc_longest_span(&rows->segments) * rows->lanes + 16, 16) | 1) * 16);
     grc_size(launch, "unit_count", units);
     grc_size(launch, "units_per_item", units_per_item);
     grc_size(launch, "segment_count", segments);
     grc_size(launch, "segments_per_item", segments_per_item);
+    return launch;
+}
+
+grc_launch *grc_row_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_row_plan *rows,
+                           int64_t units) {
+    grc_launch *launch = grc_share_rows(plan, kernel, device, rows, units, grc_span_count(&rows->segments));
+    grc_define(launch, "ROWS", rows->batch);
+    grc_define(launch, "ROW_FLOATS", rows->capacity);
+    grc_size(launch, "lanes", rows->lanes);
+    /* An odd number of cache lines, so that a batch's rows use different cache sets. */
+    grc_size(launch, "row_pitch", (grc_ceil_div(grc_longest_span(&rows->segments) * rows->lanes + 16, 16) | 1) * 16);
     grc_describe_maps(launch, rows->maps, GRC_OUTER_AXES);
     if (!grc_describe_terms(launch, rows))
         plan->out_of_memory = true;
@@ -193,7 +226,10 @@ void grc_row_logical_strides(grc_launch *launch, const grc_row_plan *rows) {
 
 double grc_guess_rows(const grc_device *device, const grc_problem *problem, grc_config *config) {
     bool keyed = problem->kind == GRC_MAX_POOL_GRAD || grc_has(problem, GRC_INDICES);
-    *config = (grc_config){{[GRC_ROW_WIDTH] = grc_native_width(device), [GRC_ROW_BATCH] = keyed ? 4 : 8, [GRC_ROW_SEGMENT] = 1024}};
+    *config = (grc_config){{[GRC_ROW_WIDTH] = grc_native_width(device),
+                            [GRC_ROW_AHEAD] = 8192,
+                            [GRC_ROW_BATCH] = keyed ? 4 : 8,
+                            [GRC_ROW_SEGMENT] = 1024}};
     return (double)grc_problem_bytes(problem) / 8;
 }
 

@@ -39,7 +39,9 @@ static void add_vector(tables *t, grc_span span, int64_t first) {
     for (;;) {
         int64_t start = GRC_HUGE;
         for (int i = 0; i < used; i++) {
-            needs[i] = done[i] < grc_tap_count(map, pixel[i]) ? (grc_tap_of(map, pixel[i], done[i]).source - span.input) * lanes + lane[i] : GRC_HUGE;
+            needs[i] = done[i] < grc_tap_count(map, pixel[i])
+                           ? (grc_tap_of(map, pixel[i], done[i]).source - span.input) * lanes + lane[i]
+                           : GRC_HUGE;
             start = grc_min(start, needs[i]);
         }
         if (start == GRC_HUGE)

@@ -81,15 +81,21 @@ static void add_pool_keys(grc_random *random, const grc_operator *op, grc_text *
 
 static void add_resample_keys(grc_random *random, grc_text *line) {
     static const int ranks[] = {1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 8};
-    static const char *const methods[] = {"mode=linear", "mode=linear", "mode=linear", "round=floor", "round=ceil", "round=half_up", "round=half_down"};
-    static const char *const coordinates[] = {"coords=half_pixel", "coords=half_pixel", "coords=asymmetric", "coords=align_corners",
+    static const char *const methods[] = {"mode=linear", "mode=linear",   "mode=linear",    "round=floor",
+                                          "round=ceil",  "round=half_up", "round=half_down"};
+    static const char *const coordinates[] = {"coords=half_pixel",          "coords=half_pixel",
+                                              "coords=asymmetric",          "coords=align_corners",
                                               "scale=1.7 input_offset=0.3", "scale=0.6 output_offset=0.25"};
     int rank = GRC_RANDOM_PICK(random, ranks);
     int64_t x[GRADCL_MAX_RANK], y[GRADCL_MAX_RANK];
     for (int axis = 0; axis < rank; axis++) {
         bool image = axis >= rank - 2 && (axis >= 2 || rank < 3);
-        x[axis] = image ? grc_random_int(random, 1, rank == 8 ? 5 : 60) : axis == 1 && rank < 8 ? GRC_RANDOM_PICK(random, channel_counts) : grc_random_int(random, 1, 3);
-        y[axis] = !image && !one_in(random, 6) ? x[axis] : one_in(random, 2) ? x[axis] << grc_random_int(random, 1, 3) : grc_random_int(random, 1, 3 * x[axis]);
+        x[axis] = image                   ? grc_random_int(random, 1, rank == 8 ? 5 : 60)
+                  : axis == 1 && rank < 8 ? GRC_RANDOM_PICK(random, channel_counts)
+                                          : grc_random_int(random, 1, 3);
+        y[axis] = !image && !one_in(random, 6) ? x[axis]
+                  : one_in(random, 2)          ? x[axis] << grc_random_int(random, 1, 3)
+                                               : grc_random_int(random, 1, 3 * x[axis]);
     }
     add_list(line, "x", x, rank);
     add_list(line, "y", y, rank);

@@ -28,11 +28,14 @@ static void fill(const gradcl_tensor *tensor, void *data, grc_data kind, grc_ran
 static void fill_indices(const grc_problem *problem, void *data, grc_random *random) {
     const gradcl_tensor *indices = grc_tensor(problem, GRC_INDICES), *dx = grc_tensor(problem, GRC_DST);
     int64_t at[GRADCL_MAX_RANK] = {0}, tap[GRADCL_MAX_RANK] = {0};
-    for (int64_t left = grc_tensor_elements(indices); left > 0; left--, grc_next_index((int)indices->rank, indices->sizes, at)) {
+    for (int64_t left = grc_tensor_elements(indices); left > 0;
+         left--, grc_next_index((int)indices->rank, indices->sizes, at)) {
         int64_t position[GRADCL_MAX_RANK] = {at[0], at[1]};
         for (int axis = 0; axis < problem->spatial_rank; axis++)
             tap[axis + 2] = grc_random_int(random, 0, problem->windows[axis].size - 1);
-        int64_t index = grc_tap_position(problem, at, tap, dx->sizes, position) ? grc_logical_index(problem, dx->sizes, position) : -1;
+        int64_t index = grc_tap_position(problem, at, tap, dx->sizes, position)
+                            ? grc_logical_index(problem, dx->sizes, position)
+                            : -1;
         if (grc_random_int(random, 0, 15) == 0)
             index = grc_max(index + grc_random_int(random, -40, 40), -1);
         grc_store_element(indices->type, data, grc_tensor_offset(indices, at), (double)index);

@@ -9,7 +9,7 @@
 typedef enum grc_data {
     GRC_SMALL_INTEGERS, /* sums are exact, so any slip in indexing shows */
     GRC_SIGNED_REALS,
-    GRC_NOT_FINITE, /* small integers, NaNs and infinities */
+    GRC_NOT_FINITE,    /* small integers, NaNs and infinities */
     GRC_POSITIVE_REALS /* rounding errors do not cancel */
 } grc_data;
 
