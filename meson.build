@@ -34,12 +34,13 @@ solvers = [
 ]
 
 subdir('cl')
+subdir('tuning')
 subdir('src')
 
-library_gradcl = both_libraries('gradcl', library_sources, kernel_sources, include_directories: all_headers,
-                                c_args: '-DGRADCL_BUILDING', dependencies: dependencies,
-                                gnu_symbol_visibility: 'hidden', version: meson.project_version(), soversion: '0',
-                                install: true)
+library_gradcl = both_libraries('gradcl', library_sources, kernel_sources, table_sources,
+                                include_directories: all_headers, c_args: '-DGRADCL_BUILDING',
+                                dependencies: dependencies, gnu_symbol_visibility: 'hidden',
+                                version: meson.project_version(), soversion: '0', install: true)
 gradcl_dep = declare_dependency(link_with: library_gradcl, include_directories: public_headers)
 internal_dep = declare_dependency(link_with: library_gradcl.get_static_lib(), include_directories: all_headers,
                                   dependencies: dependencies)

@@ -5,6 +5,7 @@ endif
 
 python = import('python').find_installation()
 test_env = {
+  'GRADCL_CACHE_DIR': meson.current_build_dir() / 'cache',
   'GRADCL_PROGRAM': program.full_path(),
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'leaks.supp',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',

@@ -111,5 +111,5 @@ void free_values(double *values[GRC_ROLES]) {
 
 void count_compilations(void *counter, gradcl_log_level level, const char *message) {
     (void)level;
-    *(int *)counter += strncmp(message, "compiled ", 9) == 0;
+    *(int *)counter += strncmp(message, "compiled ", 9) == 0 || strncmp(message, "loaded ", 7) == 0;
 }

@@ -31,7 +31,7 @@ GRC_PRINTF(1) void note(const char *format, ...);
 /* One for the whole run, so that kernels are compiled once. */
 gradcl_context *shared_context(void);
 
-gradcl_buffer *buffer_of(gradcl_context *context, const void *data, size_t bytes);
+gradcl_buffer *buffer_of(gradcl_context *owner, const void *data, size_t bytes);
 bool buffer_holds(gradcl_buffer *buffer, uint64_t offset, const void *data, size_t bytes);
 
 /* Runs a problem on values in logical order, indexed by role; fills those of its outputs. False if `solver` refuses. */

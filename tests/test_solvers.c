@@ -17,7 +17,7 @@ static void check_repeatable(const grc_case *sample) {
         grc_entrant_destroy(&entrant);
     }
     const struct grc_trial_tensor *a = &trials[0].tensors[GRC_DST], *b = &trials[1].tensors[GRC_DST];
-    CHECK(memcmp(a->result + a->offset, b->result + b->offset, a->bytes - a->offset) == 0);
+    CHECK(memcmp(a->accepted + a->offset, b->accepted + b->offset, a->bytes - a->offset) == 0);
     grc_trial_destroy(&trials[0]);
     grc_trial_destroy(&trials[1]);
 }
@@ -56,6 +56,8 @@ static void large_layers_match_the_reference(void) {
         "max_pool_grad x=1x1x600x600 window=600",
         "avg_pool x=3x1000x56x56 window=56 layout=last",
         "avg_pool_grad x=40x2048x7x7 window=7 accumulate=1",
+        "avg_pool_grad x=3x1x1x15 window=1,5 pad_begin=0,4 pad_end=0,3 layout=last",
+        "resample_grad x=3x130x1x39 y=3x130x1x81 mode=linear layout=last dx.strides=5148,1,1,132",
         "avg_pool_grad x=3x10x5x1x6 window=5,1,6 dy.strides=40,3,1,1,1",
         "resample x=1x3x500x700 y=1x3x1080x1921 mode=linear layout=last",
         "resample_grad x=2x300000 y=2x441000 mode=linear dy.strides=0",

@@ -50,7 +50,8 @@ typedef void (*gradcl_log_fn)(void *user, gradcl_log_level level, const char *me
 
 typedef enum gradcl_effort {
     GRADCL_EFFORT_DEFAULT = 0, /* the fastest known kernel for each operator */
-    GRADCL_EFFORT_GENERIC = 1  /* only the generic kernels: few programs, slow runs */
+    GRADCL_EFFORT_GENERIC = 1, /* only the generic kernels: few programs, slow runs */
+    GRADCL_EFFORT_TUNE = 2     /* creating an operator first tunes it, if it has no record; that takes seconds */
 } gradcl_effort;
 
 typedef struct gradcl_context_options {
@@ -64,6 +65,16 @@ typedef struct gradcl_context_options {
     uint64_t workspace_limit;    /* most bytes of workspace that one operator may need; 0: no limit */
     uint32_t ignore_environment; /* 1: read no GRADCL_* variable */
     uint32_t reserved;
+    /* Where tuning results and compiled kernels are kept. NULL: $GRADCL_CACHE_DIR, else the platform's cache folder.
+     * "": nowhere. */
+    const char *cache_folder;
+    /* Read-only folders of tuning tables, or copies of a cache folder, best first and ended by NULL. Those in
+     * $GRADCL_SEARCH_PATH follow them. */
+    const char *const *search_folders;
+    uint64_t cache_limit; /* most bytes of compiled kernels in the cache folder; 0: 512 MiB */
+    /* A folder from `gradcl export`. The context then loads its binaries and never compiles. NULL: $GRADCL_BUNDLE.
+     * "": none. */
+    const char *bundle;
 } gradcl_context_options;
 
 #define GRADCL_CONTEXT_OPTIONS(...)                                                                                    \

@@ -11,5 +11,6 @@
 #include <gradcl/pool.h>
 #include <gradcl/resample.h>
 #include <gradcl/tensor.h>
+#include <gradcl/tune.h>
 
 #endif

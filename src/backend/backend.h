@@ -2,6 +2,8 @@
 #ifndef GRC_BACKEND_BACKEND_H
 #define GRC_BACKEND_BACKEND_H
 
+#include "core/folders.h"
+#include "core/hash.h"
 #include "core/plan.h"
 #include "core/system.h"
 
@@ -41,17 +43,26 @@ void grc_apply_quirks(grc_device *device);
 
 typedef struct grc_kernel {
     struct grc_kernel *next;
-    grc_text source;
+    grc_digest id; /* of its source */
+    bool is_on_disk;
     cl_program program;
     cl_kernel handle;
     grc_lock lock; /* held from the first argument until the launch is enqueued */
 } grc_kernel;
+
+/* Where binaries come from. Unused folders are empty. */
+typedef struct grc_store {
+    grc_text cache_folder, bundle_folder;
+    grc_text search_folders; /* strings, one after another */
+    int64_t cache_limit;
+} grc_store;
 
 typedef struct grc_link {
     cl_context context;
     cl_device_id id;
     grc_device device;
     grc_log log;
+    grc_store store;
     cl_command_queue priming_queue; /* so that creating an operator never waits for the caller's work */
     grc_kernel *kernels;            /* guarded by the lock that serialises builds */
 } grc_link;
@@ -96,12 +107,31 @@ gradcl_status grc_memory_map(cl_command_queue queue, cl_mem memory, uint64_t off
                              void **pointer);
 gradcl_status grc_memory_unmap(cl_command_queue queue, cl_mem memory, void *pointer);
 
+/* ---- binaries.c ---- */
+
+#define GRC_BINARIES_FOLDER "binaries"
+#define GRC_CHECKED_BINARY ".gradclbin"
+#define GRC_VENDOR_BINARY ".bin" /* an offline compiler's output, as it is */
+
+/* Sets kernel->program, perhaps even when it fails. */
+gradcl_status grc_binary_load(const grc_link *link, grc_kernel *kernel, const char *path, bool checked);
+gradcl_status grc_binary_save(const grc_link *link, const grc_kernel *kernel, const char *path);
+/* Empty if no folder has one. */
+grc_path grc_cached_binary(const grc_link *link, const grc_kernel *kernel);
+gradcl_status grc_cache_binary(const grc_link *link, const grc_kernel *kernel);
+/* Removes the least recently used until `limit` bytes are left. */
+gradcl_status grc_trim_binaries(const char *cache_folder, int64_t limit);
+
 /* ---- programs.c and launch.c ---- */
 
 /* The whole program for a launch. */
 gradcl_status grc_launch_source(const grc_launch *launch, const grc_device *device, grc_text *source);
-/* Compiles it, unless the link already has. The link owns the result. */
-gradcl_status grc_kernel_get(grc_link *link, const grc_launch *launch, grc_kernel **kernel);
+gradcl_status grc_launch_id(const grc_launch *launch, const grc_device *device, grc_digest *id);
+/* Empty if the bundle has none. */
+grc_path grc_bundled_binary(const grc_link *link, const char *kernel, const grc_digest *id);
+/* Loads or compiles it, unless the link already has. The link owns the result. Fetching a binary from the driver is
+ * slow, so it goes to the cache only with `keep`. */
+gradcl_status grc_kernel_get(grc_link *link, const grc_launch *launch, bool keep, grc_kernel **kernel);
 void grc_kernel_free(grc_kernel *kernel);
 
 /* Where a slot's bytes start. */
@@ -116,7 +146,7 @@ typedef struct grc_ready_launch {
     grc_memory constants;
 } grc_ready_launch;
 
-gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, grc_ready_launch *ready);
+gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, bool keep, grc_ready_launch *ready);
 gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
                                  const grc_place places[GRC_SLOTS]);
 /* Launches with no work and waits, because some drivers only finish compiling at the first launch. */

@@ -62,9 +62,9 @@ gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const g
     return status == GRADCL_OK ? grc_queue_finish(link->priming_queue) : status;
 }
 
-gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, grc_ready_launch *ready) {
+gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, bool keep, grc_ready_launch *ready) {
     ready->launch = launch;
-    GRC_TRY(grc_kernel_get(link, launch, &ready->kernel));
+    GRC_TRY(grc_kernel_get(link, launch, keep, &ready->kernel));
     grc_text constants = {0};
     grc_launch_constants(launch, &constants);
     gradcl_status status = grc_text_status(&constants);

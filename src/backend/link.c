@@ -41,6 +41,9 @@ void grc_link_close(grc_link *link) {
         link->kernels = kernel->next;
         grc_kernel_free(kernel);
     }
+    grc_text_free(&link->store.cache_folder);
+    grc_text_free(&link->store.bundle_folder);
+    grc_text_free(&link->store.search_folders);
     grc_queue_release(link->priming_queue);
     if (link->context)
         clReleaseContext(link->context);

@@ -34,28 +34,91 @@ static gradcl_status explain_build_failure(const grc_link *link, cl_program prog
     return GRADCL_ERROR_COMPILE;
 }
 
-static gradcl_status build(const grc_link *link, grc_kernel *kernel, const grc_launch *launch) {
-    double start = grc_seconds();
-    const char *source = grc_text_string(&kernel->source);
-    cl_int code;
-    kernel->program = clCreateProgramWithSource(link->context, 1, &source, NULL, &code);
+gradcl_status grc_launch_id(const grc_launch *launch, const grc_device *device, grc_digest *id) {
+    if (launch->stored_program) {
+        snprintf(id->text, sizeof id->text, "%s", launch->stored_program);
+        return GRADCL_OK;
+    }
+    grc_text source = {0};
+    gradcl_status status = grc_launch_source(launch, device, &source);
+    *id = grc_digest_of(source.data, source.length);
+    grc_text_free(&source);
+    return status;
+}
+
+static gradcl_status compile(const grc_link *link, grc_kernel *kernel, const grc_launch *launch) {
+    if (!link->device.has_compiler)
+        return GRC_UNSUPPORTED(
+            "the device has no compiler; make a bundle with `gradcl export` and give it to the context");
+    grc_text source = {0};
+    cl_int code = CL_SUCCESS;
+    gradcl_status status = grc_launch_source(launch, &link->device, &source);
+    if (status == GRADCL_OK)
+        kernel->program = clCreateProgramWithSource(link->context, 1, (const char *[]){source.data}, NULL, &code);
+    grc_text_free(&source);
+    GRC_TRY(status);
     GRC_TRY(grc_cl_check("clCreateProgramWithSource", code));
     code = clBuildProgram(kernel->program, 1, &link->id, link->device.build_options, NULL, NULL);
-    if (code == CL_BUILD_PROGRAM_FAILURE)
-        return explain_build_failure(link, kernel->program, launch->kernel);
-    GRC_TRY(grc_cl_check("clBuildProgram", code));
+    return code == CL_BUILD_PROGRAM_FAILURE ? explain_build_failure(link, kernel->program, launch->kernel)
+                                            : grc_cl_check("clBuildProgram", code);
+}
+
+static void unload(grc_kernel *kernel) {
+    if (kernel->handle)
+        clReleaseKernel(kernel->handle);
+    if (kernel->program)
+        clReleaseProgram(kernel->program);
+    kernel->handle = NULL;
+    kernel->program = NULL;
+}
+
+/* From a binary; or, with an empty path, from source. */
+static gradcl_status make_from(const grc_link *link, grc_kernel *kernel, const grc_launch *launch, const char *path) {
+    double start = grc_seconds();
+    cl_int code;
+    kernel->is_on_disk = *path;
+    GRC_TRY(*path ? grc_binary_load(link, kernel, path, strcmp(strrchr(path, '.'), GRC_VENDOR_BINARY) != 0)
+                  : compile(link, kernel, launch));
     kernel->handle = clCreateKernel(kernel->program, launch->kernel, &code);
     GRC_TRY(grc_cl_check("clCreateKernel", code));
     GRC_TRY(grc_kernel_prime(link, kernel, launch));
-    grc_log_print(&link->log, GRADCL_LOG_INFO, "compiled %s in %d ms", launch->kernel,
+    grc_log_print(&link->log, GRADCL_LOG_INFO, "%s %s in %d ms", *path ? "loaded" : "compiled", launch->kernel,
                   (int)(1e3 * (grc_seconds() - start)));
     return GRADCL_OK;
 }
 
-/* Takes over `source` if it makes a new kernel. */
-static gradcl_status find_or_build(grc_link *link, const grc_launch *launch, grc_text *source, grc_kernel **result) {
+grc_path grc_bundled_binary(const grc_link *link, const char *kernel, const grc_digest *id) {
+    static const char *const suffixes[] = {GRC_CHECKED_BINARY, GRC_VENDOR_BINARY};
+    for (int i = 0; i < 2; i++) {
+        grc_path path = grc_path_of("%s/%s-%s%s", link->store.bundle_folder.data, kernel, id->text, suffixes[i]);
+        if (grc_file_exists(path.text))
+            return path;
+    }
+    return (grc_path){""};
+}
+
+static gradcl_status make(const grc_link *link, grc_kernel *kernel, const grc_launch *launch) {
+    if (link->store.bundle_folder.length) {
+        grc_path path = grc_bundled_binary(link, launch->kernel, &kernel->id);
+        if (!*path.text)
+            return GRC_UNSUPPORTED("the bundle in %s has no %s-%s" GRC_VENDOR_BINARY
+                                   "; compile the .cl file of that name, or run `gradcl export --binaries`",
+                                   link->store.bundle_folder.data, launch->kernel, kernel->id.text);
+        return make_from(link, kernel, launch, path.text);
+    }
+    grc_path path = grc_cached_binary(link, kernel);
+    if (*path.text) {
+        if (make_from(link, kernel, launch, path.text) == GRADCL_OK)
+            return GRADCL_OK;
+        grc_log_print(&link->log, GRADCL_LOG_WARNING, "a cached kernel is compiled again: %s", gradcl_last_error());
+        unload(kernel);
+    }
+    return make_from(link, kernel, launch, "");
+}
+
+static gradcl_status find_or_make(grc_link *link, const grc_launch *launch, const grc_digest *id, grc_kernel **result) {
     for (grc_kernel *kernel = link->kernels; kernel; kernel = kernel->next) {
-        if (strcmp(grc_text_string(&kernel->source), grc_text_string(source)) == 0) {
+        if (strcmp(kernel->id.text, id->text) == 0) {
             *result = kernel;
             return grc_kernel_prime(link, kernel, launch); /* PoCL compiles again for a much larger grid */
         }
@@ -64,9 +127,8 @@ static gradcl_status find_or_build(grc_link *link, const grc_launch *launch, grc
     if (!kernel)
         return GRC_NO_MEMORY();
     grc_lock_init(&kernel->lock);
-    kernel->source = *source;
-    *source = (grc_text){0};
-    gradcl_status status = build(link, kernel, launch);
+    kernel->id = *id;
+    gradcl_status status = make(link, kernel, launch);
     if (status != GRADCL_OK) {
         grc_kernel_free(kernel);
         return status;
@@ -76,24 +138,22 @@ static gradcl_status find_or_build(grc_link *link, const grc_launch *launch, grc
     return GRADCL_OK;
 }
 
-gradcl_status grc_kernel_get(grc_link *link, const grc_launch *launch, grc_kernel **kernel) {
-    grc_text source = {0};
-    gradcl_status status = grc_launch_source(launch, &link->device, &source);
-    if (status == GRADCL_OK) {
-        grc_lock_acquire(&build_lock);
-        status = find_or_build(link, launch, &source, kernel);
-        grc_lock_release(&build_lock);
+gradcl_status grc_kernel_get(grc_link *link, const grc_launch *launch, bool keep, grc_kernel **kernel) {
+    grc_digest id;
+    GRC_TRY(grc_launch_id(launch, &link->device, &id));
+    grc_lock_acquire(&build_lock);
+    gradcl_status status = find_or_make(link, launch, &id, kernel);
+    if (status == GRADCL_OK && keep && !(*kernel)->is_on_disk && link->store.cache_folder.length) {
+        (*kernel)->is_on_disk = true; /* or not worth another try */
+        if (grc_cache_binary(link, *kernel) != GRADCL_OK)
+            grc_log_print(&link->log, GRADCL_LOG_INFO, "%s is not cached: %s", launch->kernel, gradcl_last_error());
     }
-    grc_text_free(&source);
+    grc_lock_release(&build_lock);
     return status;
 }
 
 void grc_kernel_free(grc_kernel *kernel) {
-    if (kernel->handle)
-        clReleaseKernel(kernel->handle);
-    if (kernel->program)
-        clReleaseProgram(kernel->program);
+    unload(kernel);
     grc_lock_destroy(&kernel->lock);
-    grc_text_free(&kernel->source);
     free(kernel);
 }

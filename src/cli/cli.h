@@ -17,9 +17,9 @@ typedef struct cli_list {
 typedef struct cli_arguments {
     char **words; /* whatever is not an option */
     int word_count;
-    const char *device, *solver, *seconds, *seed, *cases;
+    const char *device, *solver, *seconds, *seed, *cases, *budget, *timeout;
     cli_list files, inputs, outputs;
-    bool json, quick, verbose, help;
+    bool json, quick, verbose, help, binaries, generic;
 } cli_arguments;
 
 /* A command that fails leaves its message in gradcl_last_error(). */
@@ -28,6 +28,9 @@ gradcl_status cli_run(const cli_arguments *arguments);
 gradcl_status cli_explain(const cli_arguments *arguments);
 gradcl_status cli_bench(const cli_arguments *arguments);
 gradcl_status cli_verify(const cli_arguments *arguments);
+gradcl_status cli_tune(const cli_arguments *arguments);
+gradcl_status cli_cache(const cli_arguments *arguments);
+gradcl_status cli_export(const cli_arguments *arguments);
 
 /* Call it before any thread or driver starts. */
 void cli_pin_driver_threads(void);

@@ -25,6 +25,10 @@ static const option options[] = {
     {"--quick", "", FLAG, AT(quick), "a few small cases for each solver"},
     {"--cases", "N", TEXT, AT(cases), "cases for each solver (24, or 4 with --quick)"},
     {"--seed", "N", TEXT, AT(seed), "another sample of cases (1)"},
+    {"--budget", "SECONDS", TEXT, AT(budget), "for each problem (10)"},
+    {"--timeout", "SECONDS", TEXT, AT(timeout), "how long a driver may be silent before it counts as hung"},
+    {"--binaries", "", FLAG, AT(binaries), "also compile the kernels, for this device and driver"},
+    {"--generic", "", FLAG, AT(generic), "only the generic kernels, which serve any size and window"},
     {"--json", "", FLAG, AT(json), "print JSON, one value a line"},
     {"--solver", "NAME", TEXT, AT(solver), "force a solver, perhaps with parameters: NAME:key=value,..."},
     {"--device", "DEVICE", TEXT, AT(device), "an index or part of a name ($GRADCL_DEVICE, else the best)"},
@@ -53,6 +57,17 @@ static const command commands[] = {
     {"verify", "[PROBLEM...]", "check every solver on this device against a double-precision reference",
      "--file --quick --cases --seed --json ", cli_verify,
      "With no problem, each solver gets seeded random problems and parameters. Attach the report to a bug.\n"},
+    {"tune", "[PROBLEM...]", "find the fastest kernels for this device, and remember them",
+     "--file --budget --timeout --json ", cli_tune,
+     "With no problem, a set of common layers. Ctrl-C keeps the problems that are finished. --solver is a starting "
+     "point.\n"
+     "To list an application's problems for --file, run it with GRADCL_TRACE=FILE.\n"},
+    {"cache", "[show | merge [FILE...] | export [FILE] | clear [binaries | tuning | all]]",
+     "show, merge, export or clear tuning results and compiled kernels", "--json ", cli_cache,
+     "The folder is $GRADCL_CACHE_DIR, else the platform's cache folder. A bare 'clear' clears only binaries.\n"},
+    {"export", "[PROBLEM...] FOLDER", "write a bundle of kernels for a device that cannot compile",
+     "--file --binaries --generic ", cli_export,
+     "Use the bundle with GRADCL_BUNDLE=FOLDER, or the context's bundle option.\n"},
 };
 
 static bool takes(const command *c, const option *o) {

@@ -34,10 +34,6 @@ static gradcl_status add_file_line(cli_problems *problems, const char *start, si
     char line[GRADCL_MAX_PROBLEM_BYTES];
     if (memchr(start, '\0', length))
         return GRC_INVALID("it holds a NUL byte; save the file as UTF-8 text");
-    while (length >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0) { /* files that were joined have one each */
-        start += 3;
-        length -= 3;
-    }
     const char *comment = memchr(start, '#', length);
     if (comment)
         length = (size_t)(comment - start);
@@ -45,19 +41,14 @@ static gradcl_status add_file_line(cli_problems *problems, const char *start, si
         return GRC_INVALID("it is longer than %zu bytes", sizeof line - 1);
     memcpy(line, start, length);
     line[length] = '\0';
-    return line[strspn(line, " \t")] ? add(problems, line) : GRADCL_OK;
+    return length ? add(problems, line) : GRADCL_OK;
 }
 
 gradcl_status cli_problems_add_text(cli_problems *problems, const char *name, const char *text, size_t length) {
-    size_t start = 0;
-    for (int number = 1; start < length; number++) {
-        size_t end = start;
-        while (end < length && text[end] != '\n' && text[end] != '\r')
-            end++;
-        gradcl_status status = add_file_line(problems, text + start, end - start);
+    for (grc_line_reader lines = {text, length}; grc_next_line(&lines);) {
+        gradcl_status status = add_file_line(problems, lines.line, lines.length);
         if (status != GRADCL_OK)
-            return GRC_FAIL(status, "%s: line %d: %s", name, number, gradcl_last_error());
-        start = end + 1 + (end + 1 < length && text[end] == '\r' && text[end + 1] == '\n');
+            return GRC_FAIL(status, "%s: line %d: %s", name, lines.number, gradcl_last_error());
     }
     return GRADCL_OK;
 }

@@ -7,6 +7,6 @@ typedef struct grc_embedded_file {
     const unsigned char *data; /* terminated */
 } grc_embedded_file;
 
-extern const grc_embedded_file grc_kernel_files[];
+extern const grc_embedded_file grc_kernel_files[], grc_table_files[];
 
 #endif

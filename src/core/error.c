@@ -47,6 +47,16 @@ gradcl_status grc_read_struct(const char *name, const void *given, size_t first_
     return GRADCL_OK;
 }
 
+gradcl_status grc_write_struct(const char *name, const void *known, size_t first_size, size_t size, void *given) {
+    uint32_t given_size;
+    memcpy(&given_size, given, sizeof given_size);
+    if (given_size < first_size)
+        return GRC_INVALID("struct_size is %u; set it to sizeof(%s), %zu", given_size, name, size);
+    memcpy(given, known, given_size < size ? given_size : size);
+    memcpy(given, &given_size, sizeof given_size);
+    return GRADCL_OK;
+}
+
 void grc_log_print(const grc_log *log, gradcl_log_level level, const char *format, ...) {
     if (!log || !log->callback)
         return;

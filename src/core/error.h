@@ -50,6 +50,9 @@ static inline gradcl_status grc_about(const char *subject, gradcl_status status)
  * first release; fields that the caller's version lacks become 0. */
 gradcl_status grc_read_struct(const char *name, const void *given, size_t first_size, void *copy, size_t size);
 
+/* The other way: fills as much as the caller's struct_size says that it has. */
+gradcl_status grc_write_struct(const char *name, const void *known, size_t first_size, size_t size, void *given);
+
 #define GRC_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 typedef struct grc_log {

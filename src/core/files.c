@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 
 #ifdef _WIN32
 #include <windows.h>
-#define realpath(path, resolved) _fullpath(resolved, path, 0)
+#define realpath(path, resolved) _fullpath(resolved, path, PATH_MAX)
 #endif
 
 gradcl_status grc_file_failure(const char *verb, const char *path) {
@@ -54,9 +55,8 @@ gradcl_status grc_draft_open(grc_draft *draft, const char *path) {
     *draft = (grc_draft){0};
     struct stat existing;
     bool exists = stat(path, &existing) == 0, direct = exists && !S_ISREG(existing.st_mode);
-    char *target = exists && !direct ? realpath(path, NULL) : NULL; /* replace what a link points at, not the link */
-    grc_text_printf(&draft->path, "%s", target ? target : path);
-    free(target);
+    char target[PATH_MAX]; /* replace what a link points at, not the link */
+    grc_text_printf(&draft->path, "%s", exists && !direct && realpath(path, target) ? target : path);
     if (!direct)
         grc_text_printf(&draft->temporary, "%s.%s.part", grc_text_string(&draft->path), grc_unique_word().text);
     GRC_TRY(grc_text_status(&draft->path));
@@ -102,4 +102,16 @@ void grc_draft_discard(grc_draft *draft) {
     grc_text_free(&draft->path);
     grc_text_free(&draft->temporary);
     draft->file = NULL;
+}
+
+gradcl_status grc_write_file(const char *path, const grc_text *contents) {
+    GRC_TRY(grc_text_status(contents));
+    grc_draft draft;
+    gradcl_status status = grc_draft_open(&draft, path);
+    if (status == GRADCL_OK) {
+        fwrite(grc_text_string(contents), 1, contents->length, draft.file);
+        status = grc_draft_publish(&draft);
+    }
+    grc_draft_discard(&draft);
+    return status;
 }

@@ -25,6 +25,8 @@ gradcl_status grc_draft_close(grc_draft *draft);
 gradcl_status grc_draft_publish(grc_draft *draft);
 void grc_draft_discard(grc_draft *draft);
 
+gradcl_status grc_write_file(const char *path, const grc_text *contents);
+
 /* Hexadecimal digits that no other call, in any process or on any machine, is likely to give. */
 grc_word grc_unique_word(void);
 

@@ -44,6 +44,7 @@ typedef struct grc_launch {
     grc_text tables;
     grc_launch_buffer buffers[GRC_MAX_BUFFERS];
     int buffer_count;
+    const char *stored_program; /* from a bundle: its program's digest. `tables` is then the whole sizes buffer. */
 } grc_launch;
 
 typedef struct grc_plan {

@@ -128,6 +128,26 @@ bool grc_parse_float(const char *text, size_t length, float *value) {
     return isfinite(*value);
 }
 
+bool grc_next_line(grc_line_reader *reader) {
+    while (reader->rest_length) {
+        const char *start = reader->rest, *end = start, *limit = start + reader->rest_length;
+        while (end < limit && *end != '\n' && *end != '\r')
+            end++;
+        reader->rest = end + (end < limit) + (limit - end > 1 && end[0] == '\r' && end[1] == '\n');
+        reader->rest_length = (size_t)(limit - reader->rest);
+        reader->number++;
+        while (end - start >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0) /* files that were joined have one each */
+            start += 3;
+        while (start < end && (*start == ' ' || *start == '\t'))
+            start++;
+        reader->line = start;
+        reader->length = (size_t)(end - start);
+        if (reader->length)
+            return true;
+    }
+    return false;
+}
+
 static int lower(char c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }

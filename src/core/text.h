@@ -38,6 +38,17 @@ grc_word grc_float_word(float value);
 bool grc_parse_int(const char *text, size_t length, int64_t *value);
 bool grc_parse_float(const char *text, size_t length, float *value);
 
+/* Steps through the lines that are not blank, with any line ending. Set the first two members. */
+typedef struct grc_line_reader {
+    const char *rest;
+    size_t rest_length;
+    const char *line; /* without its ending or a byte-order mark, and not terminated */
+    size_t length;
+    int number;
+} grc_line_reader;
+
+bool grc_next_line(grc_line_reader *reader);
+
 bool grc_contains_ignoring_case(const char *text, const char *part);
 
 #endif

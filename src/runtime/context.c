@@ -3,15 +3,10 @@
 #include "runtime/objects.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static gradcl_status write_info(const gradcl_device_info *known, gradcl_device_info *info) {
-    uint32_t size = info->struct_size;
-    if (size < GRC_SIZE_THROUGH(gradcl_device_info, unsupported))
-        return GRC_INVALID("struct_size is %u; set it to sizeof(gradcl_device_info), %zu", size, sizeof *info);
-    memcpy(info, known, size < sizeof *info ? size : sizeof *info);
-    info->struct_size = size;
-    return GRADCL_OK;
+    return grc_write_struct("gradcl_device_info", known, GRC_SIZE_THROUGH(gradcl_device_info, unsupported),
+                            sizeof *known, info);
 }
 
 gradcl_status gradcl_device_count(uint32_t *count) {
@@ -39,24 +34,19 @@ gradcl_status gradcl_device_get_info(uint32_t index, gradcl_device_info *info) {
 static gradcl_status read_options(const gradcl_context_options *given, gradcl_context_options *options) {
     *options = (gradcl_context_options){0};
     if (given)
-        GRC_TRY(grc_read_struct("gradcl_context_options", given, GRC_SIZE_THROUGH(gradcl_context_options, reserved),
+        GRC_TRY(grc_read_struct("gradcl_context_options", given, GRC_SIZE_THROUGH(gradcl_context_options, bundle),
                                 options, sizeof *options));
-    if (options->effort > GRADCL_EFFORT_GENERIC)
+    if (options->effort > GRADCL_EFFORT_TUNE)
         return GRC_INVALID("effort is %u, which is not a gradcl_effort", options->effort);
     if (options->reserved)
         return GRC_INVALID("reserved is %u; it must be 0", options->reserved);
     return GRADCL_OK;
 }
 
-static const char *setting(const gradcl_context_options *options, const char *given, const char *variable) {
-    const char *value = given || options->ignore_environment ? given : getenv(variable);
-    return value && *value ? value : NULL;
-}
-
 static gradcl_status open_device(gradcl_context *context, const gradcl_context_options *options,
                                  cl_command_queue queue) {
     if (!queue) {
-        GRC_TRY(grc_link_open(&context->link, setting(options, options->device, "GRADCL_DEVICE")));
+        GRC_TRY(grc_link_open(&context->link, grc_setting(options, options->device, "GRADCL_DEVICE")));
         return grc_queue_create(&context->link, &context->stream.queue);
     }
     if (options->device)
@@ -77,7 +67,11 @@ static gradcl_status create(const gradcl_context_options *given, cl_command_queu
     grc_stream_init(&context->stream, context, NULL);
     context->effort = (gradcl_effort)options.effort;
     context->link.log = (grc_log){options.log, options.log_user};
+    grc_lock_init(&context->lock);
+    context->embedded_tables = grc_table_files;
     gradcl_status status = open_device(context, &options, queue);
+    if (status == GRADCL_OK)
+        status = grc_storage_open(context, &options);
     if (status != GRADCL_OK) {
         gradcl_context_release(context);
         return status;
@@ -109,6 +103,8 @@ void gradcl_context_release(gradcl_context *context) {
     if (!context || !grc_drop_reference(&context->references))
         return;
     grc_stream_destroy(&context->stream);
+    grc_storage_close(context);
+    grc_lock_destroy(&context->lock);
     grc_link_close(&context->link);
     free(context);
 }

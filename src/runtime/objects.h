@@ -3,8 +3,8 @@
 #define GRC_RUNTIME_OBJECTS_H
 
 #include "backend/backend.h"
-#include "ops/spec.h"
-#include "solvers/choose.h"
+#include "core/embedded.h"
+#include "runtime/bundle.h"
 
 struct gradcl_stream {
     grc_references references; /* unused by a context's own stream, which counts on the context */
@@ -19,6 +19,12 @@ struct gradcl_context {
     grc_link link;
     gradcl_effort effort;
     gradcl_stream stream;
+    json_t *bundle; /* its manifest, or NULL */
+    const grc_embedded_file *embedded_tables;
+    grc_lock lock; /* for the rest */
+    grc_table_records table;
+    bool table_is_loaded;
+    grc_text trace_path, traced;
 };
 
 struct gradcl_event {
@@ -48,6 +54,18 @@ void grc_stream_init(gradcl_stream *stream, gradcl_context *context, cl_command_
 void grc_stream_destroy(gradcl_stream *stream);
 /* Turns NULL into the context's stream, and refuses another context's. */
 gradcl_status grc_stream_resolve(gradcl_context *context, gradcl_stream **stream);
+
+/* An option's value, else the variable's; NULL for none or an empty one. */
+const char *grc_setting(const gradcl_context_options *options, const char *given, const char *variable);
+/* Empty for none. */
+grc_path grc_cache_folder(const gradcl_context_options *options);
+gradcl_status grc_storage_open(gradcl_context *context, const gradcl_context_options *options);
+void grc_storage_close(gradcl_context *context);
+/* As grc_table_choose, from every table that the context can see. */
+gradcl_status grc_storage_choose(gradcl_context *context, const grc_spec *spec, grc_choice *choice);
+/* Remembers a record, and publishes it if it can. */
+gradcl_status grc_storage_record(gradcl_context *context, const grc_text *line, bool *saved);
+void grc_storage_trace(gradcl_context *context, const char *line);
 
 /* The planning half of creation: no compiler and no device memory. `solver` may be NULL. */
 gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, const char *solver, grc_choice *choice);

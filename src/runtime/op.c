@@ -15,9 +15,14 @@ gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, 
                 "%s is too large: it needs %" PRIu64 " bytes and the device's largest buffer is %" PRIu64,
                 gradcl_role_name(problem->operands[slot].role), bytes, device->info.max_buffer_bytes);
     }
+    choice->stored_solver = NULL;
     if (solver)
         return grc_choose_named(device, problem, solver, choice);
-    return grc_choose_by_guess(device, problem, context->effort == GRADCL_EFFORT_GENERIC, choice);
+    if (context->bundle)
+        return grc_bundle_choose(context, spec, choice);
+    bool generic = context->effort == GRADCL_EFFORT_GENERIC;
+    gradcl_status status = generic ? GRADCL_ERROR_UNSUPPORTED : grc_storage_choose(context, spec, choice);
+    return status == GRADCL_ERROR_UNSUPPORTED ? grc_choose_by_guess(device, problem, generic, choice) : status;
 }
 
 static gradcl_status prepare(gradcl_op *op, const char *solver) {
@@ -25,14 +30,18 @@ static gradcl_status prepare(gradcl_op *op, const char *solver) {
     const grc_plan *plan = &op->choice.plan;
     grc_spec_print(&op->spec, &op->line);
     GRC_TRY(grc_text_status(&op->line));
+    if (!solver)
+        grc_storage_trace(op->context, op->line.data);
     GRC_TRY(grc_context_choose(op->context, &op->spec, solver, &op->choice));
-    grc_config_print(op->choice.solver, &op->choice.config, &op->solver_text);
+    if (op->choice.stored_solver)
+        grc_text_printf(&op->solver_text, "%s", op->choice.stored_solver);
+    else
+        grc_config_print(op->choice.solver, &op->choice.config, &op->solver_text);
     GRC_TRY(grc_text_status(&op->solver_text));
     for (int i = 0; i < plan->launch_count; i++) {
-        GRC_TRY(grc_launch_prepare(link, &plan->launches[i], &op->launches[i]));
+        GRC_TRY(grc_launch_prepare(link, &plan->launches[i], !solver, &op->launches[i]));
         if (plan->launches[i].packs_weights) {
-            grc_text_printf(&op->packing_key, "%s\n%s", plan->launches[i].kernel,
-                            grc_text_string(&plan->launches[i].defines));
+            grc_text_printf(&op->packing_key, "%s", op->launches[i].kernel->id.text);
             grc_launch_constants(&plan->launches[i], &op->packing_key);
         }
     }
@@ -55,42 +64,6 @@ gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const
         gradcl_op_release(made);
     return status;
 }
-
-gradcl_status gradcl_op_create_with_solver(gradcl_context *context, const char *problem, const char *solver,
-                                           gradcl_op **op) {
-    GRC_REQUIRE_RESULT(op);
-    GRC_REQUIRE(context);
-    GRC_REQUIRE(problem);
-    grc_spec spec;
-    GRC_TRY(grc_spec_from_line(problem, &spec));
-    return grc_op_create(context, &spec, solver, op);
-}
-
-gradcl_status gradcl_op_create(gradcl_context *context, const char *problem, gradcl_op **op) {
-    return gradcl_op_create_with_solver(context, problem, NULL, op);
-}
-
-#define DEFINE_CREATE(name, desc_type)                                                                                 \
-    gradcl_status gradcl_##name##_create(gradcl_context *context, const desc_type *desc, gradcl_op **op) {             \
-        GRC_REQUIRE_RESULT(op);                                                                                        \
-        GRC_REQUIRE(context);                                                                                          \
-        grc_spec spec;                                                                                                 \
-        GRC_TRY(grc_spec_from_desc(#name, desc, &spec));                                                               \
-        return grc_op_create(context, &spec, NULL, op);                                                                \
-    }
-
-DEFINE_CREATE(conv, gradcl_conv_desc)
-DEFINE_CREATE(conv_grad_input, gradcl_conv_desc)
-DEFINE_CREATE(conv_grad_weight, gradcl_conv_desc)
-DEFINE_CREATE(conv_transpose, gradcl_conv_desc)
-DEFINE_CREATE(conv_transpose_grad_input, gradcl_conv_desc)
-DEFINE_CREATE(conv_transpose_grad_weight, gradcl_conv_desc)
-DEFINE_CREATE(max_pool, gradcl_pool_desc)
-DEFINE_CREATE(max_pool_grad, gradcl_pool_desc)
-DEFINE_CREATE(avg_pool, gradcl_pool_desc)
-DEFINE_CREATE(avg_pool_grad, gradcl_pool_desc)
-DEFINE_CREATE(resample, gradcl_resample_desc)
-DEFINE_CREATE(resample_grad, gradcl_resample_desc)
 
 void gradcl_op_retain(gradcl_op *op) {
     if (op)

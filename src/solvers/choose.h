@@ -7,8 +7,9 @@
 typedef struct grc_choice {
     const grc_solver *solver;
     grc_config config;
-    const char *source; /* how it was found: "guess", "forced", ... */
-    grc_plan plan;      /* empty after a failure; the caller frees it otherwise */
+    const char *stored_solver; /* from a bundle, which needs no solver: what it says was used */
+    const char *source;        /* how it was found: "guess", "forced", ... */
+    grc_plan plan;             /* empty after a failure; the caller frees it otherwise */
 } grc_choice;
 
 const grc_solver *grc_find_solver(const char *name, size_t length);

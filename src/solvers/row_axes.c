@@ -28,10 +28,12 @@ static gradcl_status list_axes(const grc_problem *problem, axis_list *list) {
         struct listed_axis *axis = &list->axes[list->count];
         *axis = (struct listed_axis){.src_stride = src->strides[order[i]], .dst_stride = dst->strides[order[i]]};
         GRC_TRY(grc_axis_map_create(problem, (int)order[i], GRC_ROW_TAP_LIMIT, &axis->map));
+        if (!axis->map.starts && axis->map.outputs == 1)
+            continue;
         if (!axis->map.starts && list->count && !axis[-1].map.starts && follows(&axis[-1], axis)) {
             axis->map = grc_identity_map(axis[-1].map.outputs * axis->map.outputs);
             axis[-1] = *axis;
-        } else if (axis->map.starts || axis->map.outputs > 1) {
+        } else {
             list->count++;
         }
     }

@@ -15,7 +15,7 @@ static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32
     bool exact = trial->options.data == GRC_SMALL_INTEGERS && sum.magnitude < 0x1p24 &&
                  problem->kind <= GRC_CONV_BACKWARD_WEIGHTS;
     double roundings = (double)(grc_min(sum.terms, 4096) + grc_ceil_div(sum.terms, 4096) + 8);
-    double slack = (solver->error_factor ? solver->error_factor : !exact) * roundings * FLOAT_UNIT * sum.magnitude;
+    double slack = (solver->error_factor > 0 ? solver->error_factor : !exact) * roundings * FLOAT_UNIT * sum.magnitude;
     if (problem->activation != GRADCL_ACTIVATION_NONE)
         slack = slack * fmax(1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want);
     return slack + (type == GRADCL_F16 ? (fabs(want) + slack) * 0x1p-11 + 0x1p-24 : 0x1p-126);
@@ -26,7 +26,8 @@ static gradcl_status check_element(const grc_trial *trial, const grc_solver *sol
     const gradcl_tensor *tensor = grc_tensor(&trial->problem, slot);
     const struct grc_trial_tensor *own = &trial->tensors[slot];
     grc_expected sum = grc_reference(inputs, slot, at);
-    *terms += sum.terms + grc_window_taps(&trial->problem);
+    int64_t taps = grc_window_taps(&trial->problem); /* a max-pooling gradient searches each window over the element */
+    *terms += sum.terms + taps * (trial->problem.kind == GRC_MAX_POOL_GRAD ? grc_min(taps, 64) : 1);
     if (trial->problem.accumulate)
         grc_add_term(&sum, grc_input(inputs, slot, at));
     double want = grc_reference_activate(&trial->problem, sum.value);
@@ -49,13 +50,35 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return a;
 }
 
+static grc_inputs inputs_of(const grc_trial *trial) {
+    grc_inputs inputs = {.problem = &trial->problem};
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (grc_has(&trial->problem, slot))
+            inputs.data[slot] = trial->tensors[slot].initial + trial->tensors[slot].offset;
+    return inputs;
+}
+
+/* A sample can miss a fault. So wherever a result departs from an accepted one, the reference decides. */
+static gradcl_status check_departures(const grc_trial *trial, const grc_solver *solver, grc_slot slot) {
+    const gradcl_tensor *tensor = grc_tensor(&trial->problem, slot);
+    const struct grc_trial_tensor *own = &trial->tensors[slot];
+    grc_inputs inputs = inputs_of(trial);
+    int64_t at[GRADCL_MAX_RANK] = {0}, terms = 0;
+    for (int64_t left = grc_tensor_elements(tensor); left > 0 && terms < 100 * trial->options.term_limit; left--) {
+        int64_t offset = grc_tensor_offset(tensor, at);
+        double have = grc_load_element(tensor->type, own->result + own->offset, offset),
+               had = grc_load_element(tensor->type, own->accepted + own->offset, offset);
+        if (!(fabs(have - had) <= (slot == GRC_INDICES ? 0 : 0.01 + 0.001 * fabs(had))))
+            GRC_TRY(check_element(trial, solver, &inputs, slot, at, &terms));
+        grc_next_index((int)tensor->rank, tensor->sizes, at);
+    }
+    return GRADCL_OK;
+}
+
 /* Visits elements in golden-ratio steps, so that stopping early leaves an even sample. */
 static gradcl_status check_values(const grc_trial *trial, const grc_solver *solver, grc_slot slot) {
     const gradcl_tensor *tensor = grc_tensor(&trial->problem, slot);
-    grc_inputs inputs = {.problem = &trial->problem};
-    for (grc_slot other = 0; other < GRC_TENSOR_SLOTS; other++)
-        if (grc_has(&trial->problem, other))
-            inputs.data[other] = trial->tensors[other].initial + trial->tensors[other].offset;
+    grc_inputs inputs = inputs_of(trial);
     int64_t count = grc_tensor_elements(tensor), step = (int64_t)(0.618 * (double)count) + 1, terms = 0, number = 0;
     while (count && common_divisor(step, count) != 1)
         step++;
@@ -125,6 +148,19 @@ static gradcl_status run_guarded(const grc_trial *trial, const grc_entrant *entr
     return status;
 }
 
+static gradcl_status check_result(grc_trial *trial, const grc_solver *solver, grc_slot slot) {
+    struct grc_trial_tensor *own = &trial->tensors[slot];
+    if (own->accepted && memcmp(own->result, own->accepted, own->bytes) == 0)
+        return GRADCL_OK;
+    GRC_TRY(check_values(trial, solver, slot));
+    GRC_TRY(check_guards(trial, slot));
+    if (own->accepted)
+        return check_departures(trial, solver, slot);
+    own->accepted = own->result;
+    own->result = NULL;
+    return GRADCL_OK;
+}
+
 gradcl_status grc_trial_check(grc_trial *trial, const grc_entrant *entrant) {
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         struct grc_trial_tensor *own = &trial->tensors[slot];
@@ -141,8 +177,7 @@ gradcl_status grc_trial_check(grc_trial *trial, const grc_entrant *entrant) {
         if (!own->result)
             return GRC_NO_MEMORY();
         GRC_TRY(gradcl_buffer_download(own->buffer, NULL, 0, own->result, own->bytes));
-        GRC_TRY(check_values(trial, entrant->op->choice.solver, slot));
-        GRC_TRY(check_guards(trial, slot));
+        GRC_TRY(check_result(trial, entrant->op->choice.solver, slot));
     }
     return GRADCL_OK;
 }

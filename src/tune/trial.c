@@ -72,6 +72,7 @@ void grc_trial_destroy(grc_trial *trial) {
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         free(trial->tensors[slot].initial);
         free(trial->tensors[slot].result);
+        free(trial->tensors[slot].accepted);
         gradcl_buffer_release(trial->tensors[slot].buffer);
     }
 }

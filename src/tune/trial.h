@@ -27,6 +27,7 @@ typedef struct grc_trial {
     grc_trial_options options;
     struct grc_trial_tensor {
         unsigned char *initial, *result; /* host copies of the whole buffer; `result` is set by a check */
+        unsigned char *accepted;         /* the first result that passed */
         size_t offset, bytes;
         gradcl_buffer *buffer;
     } tensors[GRC_TENSOR_SLOTS];

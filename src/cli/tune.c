@@ -1,0 +1,175 @@
+/* Tunes each problem in a child process, and starts another without the candidate if the driver dies. */
+#include "cli/cli.h"
+#include "cli/isolate.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_DEATHS = 8, BAR_WIDTH = 24 };
+
+static const char *const common_layers[] = {
+    "conv_transpose x=16x128x16x16 w=128x64x4x4 stride=2 pad=1 weights=packed",
+    "conv_transpose x=16x64x32x32 w=64x3x4x4 stride=2 pad=1 weights=packed",
+    "conv_transpose x=1x256x64x64 w=256x128x2x2 stride=2 bias=1 weights=packed",
+    "conv x=4x3x224x224 w=64x3x7x7 stride=2 pad=3 weights=packed",
+    "conv x=4x64x56x56 w=64x64x3x3 pad=1 weights=packed",
+    "conv x=4x256x56x56 w=64x256x1x1 weights=packed",
+    "conv x=4x144x56x56 w=144x1x3x3 pad=1 groups=144 weights=packed",
+    "conv_grad_input x=4x64x56x56 w=64x64x3x3 pad=1",
+    "conv_grad_weight x=4x64x56x56 w=64x64x3x3 pad=1",
+    "max_pool x=8x64x112x112 window=3 stride=2 pad=1",
+    "max_pool_grad x=8x64x112x112 window=3 stride=2 pad=1",
+    "avg_pool_grad x=16x128x56x56 window=2 stride=2",
+    "resample x=2x64x128x128 y=2x64x256x256 mode=linear",
+    "resample_grad x=2x64x128x128 y=2x64x256x256 mode=linear",
+};
+
+typedef struct session {
+    cli_task task; /* first, so that a task is its session */
+    const cli_arguments *arguments;
+    const char *line;
+    int finished, total;
+    double budget, started, log_gain;
+    grc_text deadly; /* candidates of this problem, one after another */
+    char candidate[256], best[256];
+    bool draws_bar, unsaved;
+} session;
+
+static gradcl_tune_action before_candidate(void *user, const gradcl_tune_progress *progress) {
+    session *s = user;
+    GRC_EACH_STRING(deadly, &s->deadly) {
+        if (strcmp(deadly, progress->candidate) == 0)
+            return GRADCL_TUNE_SKIP;
+    }
+    cli_report(&s->task,
+               json_pack("{ss ss}", "candidate", progress->candidate, "best", progress->best ? progress->best : ""));
+    return GRADCL_TUNE_CONTINUE;
+}
+
+static gradcl_status tune_in_child(cli_task *task) {
+    session *s = (session *)task;
+    gradcl_context *context;
+    gradcl_tune_result result = {sizeof result};
+    gradcl_tune_options options =
+        GRADCL_TUNE_OPTIONS(.budget_seconds = fmax(s->budget - (grc_seconds() - s->started), s->budget / 4),
+                            .start = *s->best ? s->best : s->arguments->solver, .progress = before_candidate,
+                            .progress_user = s);
+    GRC_TRY(cli_open_context(s->arguments, &context));
+    gradcl_status status = gradcl_tune(context, s->line, &options, &result);
+    if (status == GRADCL_OK)
+        cli_report(task, json_pack("{ss ss sf sf si si sb}", "problem", s->line, "solver", result.solver, "guess_ms",
+                                   result.guess_ms, "ms", result.tuned_ms, "candidates", (int)result.candidates,
+                                   "failed_candidates", (int)result.failed_candidates, "saved", (int)result.saved));
+    gradcl_context_release(context);
+    return status;
+}
+
+static void erase_bar(const session *s) {
+    if (s->draws_bar)
+        fputs("\r\033[K", stderr);
+}
+
+static void draw_bar(const session *s) {
+    double done = s->finished + fmin((grc_seconds() - s->started) / s->budget, 1);
+    int filled = (int)(BAR_WIDTH * done / s->total), left = (int)ceil((s->total - done) * s->budget);
+    fprintf(stderr, "\r[%.*s%*s] %d of %d, %d:%02d left\033[K", filled, "########################", BAR_WIDTH - filled,
+            "", s->finished + 1, s->total, left / 60, left % 60);
+}
+
+static void print_result(session *s, json_t *report) {
+    double before = json_number_value(json_object_get(report, "guess_ms")),
+           after = json_number_value(json_object_get(report, "ms"));
+    erase_bar(s);
+    if (s->arguments->json)
+        cli_print_json(json_incref(report));
+    else
+        printf("%s%10.3f %10.3f %6.2fx  %s\n", s->finished ? "" : "before, ms  after, ms    gain\n", before, after,
+               before / after, s->line);
+    fflush(stdout);
+    s->finished++;
+    s->log_gain += log(before / after);
+    s->unsaved |= !json_is_true(json_object_get(report, "saved"));
+}
+
+static void receive(cli_task *task, json_t *report) {
+    session *s = (session *)task;
+    const char *candidate, *best;
+    if (!report) {
+        if (s->draws_bar && s->finished < s->total)
+            draw_bar(s);
+    } else if (json_unpack(report, "{ss ss}", "candidate", &candidate, "best", &best) == 0) {
+        snprintf(s->candidate, sizeof s->candidate, "%s", candidate);
+        snprintf(s->best, sizeof s->best, "%s", best);
+    } else {
+        print_result(s, report);
+    }
+}
+
+static gradcl_status tune_problem(session *s) {
+    int finished_before = s->finished;
+    s->started = grc_seconds();
+    s->best[0] = '\0';
+    grc_text_free(&s->deadly);
+    for (int deaths = 0;; deaths++) {
+        s->candidate[0] = '\0';
+        gradcl_status status = cli_isolate(&s->task);
+        erase_bar(s);
+        if (*s->task.death && s->finished > finished_before)
+            return GRADCL_OK; /* it died while tidying up */
+        if (!*s->task.death || !*s->candidate || deaths == MAX_DEATHS)
+            return status;
+        fprintf(stderr, "gradcl: warning: %s is skipped: %s\n", s->candidate, gradcl_last_error());
+        grc_text_append(&s->deadly, s->candidate, strlen(s->candidate) + 1);
+    }
+}
+
+static gradcl_status add_common_layers(cli_problems *problems) {
+    for (int i = 0; i < 2 * GRC_COUNT(common_layers); i++)
+        GRC_TRY(cli_problems_add_words(
+            problems, (char *[]){(char *)common_layers[i / 2], i % 2 ? "layout=last" : "layout=first"}, 2));
+    return GRADCL_OK;
+}
+
+static gradcl_status tune_all(session *s, const cli_problems *problems) {
+    gradcl_status status = GRADCL_OK;
+    int failures = 0;
+    s->total = problems->count;
+    for (s->line = cli_problems_next(problems, NULL); s->line; s->line = cli_problems_next(problems, s->line)) {
+        status = tune_problem(s);
+        if (status == GRADCL_ERROR_CANCELLED || status == GRADCL_ERROR_NO_DEVICE ||
+            status == GRADCL_ERROR_INVALID_ARGUMENT)
+            break;
+        if (status != GRADCL_OK) {
+            fprintf(stderr, "gradcl: %s: %s\n", s->line, gradcl_last_error());
+            failures++;
+            s->total--;
+        }
+    }
+    gradcl_context_options options = cli_context_options(s->arguments);
+    if (s->finished && !s->arguments->json)
+        printf("%d tuned, %.2fx in geometric mean; %s %s\n", s->finished, exp(s->log_gain / s->finished),
+               s->unsaved ? "NOT saved in" : "saved in", grc_cache_folder(&options).text);
+    if (status == GRADCL_ERROR_CANCELLED)
+        return GRC_FAIL(status, "interrupted; the %d finished problems are kept", s->finished);
+    return failures && !s->line ? GRC_FAIL(GRADCL_ERROR_DRIVER, "%d problems could not be tuned", failures) : status;
+}
+
+gradcl_status cli_tune(const cli_arguments *arguments) {
+    session s = {.task = {tune_in_child, receive},
+                 .arguments = arguments,
+                 .budget = 10,
+                 .draws_bar = isatty(2) && !arguments->verbose};
+    GRC_TRY(cli_read_number("--budget", arguments->budget, 0x1p-10, 1e6, &s.budget));
+    s.task.patience = 60 + s.budget;
+    GRC_TRY(cli_read_number("--timeout", arguments->timeout, 1, 1e6, &s.task.patience));
+    cli_problems problems = {0};
+    gradcl_status status = cli_read_problems(arguments, &problems);
+    if (status == GRADCL_OK && !problems.count)
+        status = add_common_layers(&problems);
+    if (status == GRADCL_OK)
+        status = tune_all(&s, &problems);
+    cli_problems_free(&problems);
+    grc_text_free(&s.deadly);
+    return status;
+}
