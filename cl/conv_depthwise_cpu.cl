@@ -43,8 +43,7 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
         store_private(sums + i * SET, tile[i]);
 }
 
-KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) {
-    TAKE_WORK(item);
+CONV_KERNEL(conv_depthwise_cpu) {
     float sums[COLUMNS * PHASES * SET + VEC] ALIGNED, biases[SET] ALIGNED;
     window_row rows[MAX_ROWS];
     block b = locate_block(sz, item);
@@ -52,7 +51,7 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
      */
     idx first = MIN(b.group * SET, CHANNELS - SET);
     int repeated = b.group * SET - first, width = output_width(sz, &b);
-    stage_bias(sz, biases, SET, bias + bias_offset, first, SET);
+    stage_bias(sz, biases, SET, bias, first, SET);
 
     for (int position = 0; position < b.extent[0] * b.extent[1] * b.extent[2]; position++) {
         int y = position % b.extent[2], z = position / b.extent[2] % b.extent[1],
@@ -69,9 +68,9 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
                     idx height = (b.origin[2] + y) * sz->step[2] + TABLE(idx, row_shifts)[2 * row + 1];
                     if (depth < 0 || depth >= sz->src_size[1] || height < 0 || height >= sz->src_size[2])
                         continue;
-                    rows[row_count].pixels = src + src_offset + (b.origin[0] + n) * sz->src_stride[0] +
-                                             depth * sz->src_stride[1] + height * sz->src_stride[2];
-                    rows[row_count++].weights = packed + packed_offset + (idx)row * WINDOW * PADDED_CHANNELS;
+                    rows[row_count].pixels = src + (b.origin[0] + n) * sz->src_stride[0] + depth * sz->src_stride[1] +
+                                             height * sz->src_stride[2];
+                    rows[row_count++].weights = packed + (idx)row * WINDOW * PADDED_CHANNELS;
                 }
                 for (int column = 0; column < b.extent[3]; column += COLUMNS) {
                     idx x = (b.origin[3] + column) * STEP;
@@ -86,7 +85,7 @@ KERNEL conv_depthwise_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(d
                             multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c);
                     }
                     store_block(sz,
-                                dst + dst_offset + output + column * PHASES * sz->dst_stride[3] +
+                                dst + output + column * PHASES * sz->dst_stride[3] +
                                     (first + repeated) * sz->dst_channel_stride,
                                 sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET,
                                 MIN(COLUMNS * PHASES, width - column * PHASES), SET - repeated);

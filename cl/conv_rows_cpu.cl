@@ -53,12 +53,10 @@ APART void multiply_tile(SIZES, const float *patch, const int *from, __global co
     }
 }
 
-KERNEL conv_rows_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) {
-    TAKE_WORK(item);
+CONV_KERNEL(conv_rows_cpu) {
     float patch[PATCH_FLOATS] ALIGNED, sums[SUM_FLOATS] ALIGNED, biases[SET];
     int from[MAX_VECTORS + VECTORS], to[MAX_VECTORS + VECTORS], count = 0;
     block b = locate_block(sz, item);
-    src += src_offset;
     stage_patch(sz, &b, patch, src + b.group * INPUTS * sz->src_channel_stride, INPUTS, src + sz->src_span);
 
     for (int n = 0; n < b.extent[0]; n++) {
@@ -80,12 +78,11 @@ KERNEL conv_rows_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) 
     for (idx set = 0; set < sz->outputs; set += SET) {
         idx first_output = b.group * sz->outputs + set, panel_floats = sz->tap_count * INPUTS * CHANNELS;
         int outputs = MIN(SET, sz->outputs - set);
-        stage_bias(sz, biases, SET, bias + bias_offset, first_output, outputs);
+        stage_bias(sz, biases, SET, bias, first_output, outputs);
         __global const int *rows = TABLE(int, phase_rows);
         for (int phase_z = 0; phase_z < sz->phases[1]; phase_z++) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, rows++) {
-                __global const packed_t *weights = packed + packed_offset +
-                                                   (b.group * sz->panels + set / CHANNELS) * panel_floats +
+                __global const packed_t *weights = packed + (b.group * sz->panels + set / CHANNELS) * panel_floats +
                                                    (idx)rows[0] * INPUTS * WINDOW * CHANNELS;
                 for (int i = 0; i < count; i += VECTORS) {
                     NO_UNROLL
@@ -101,7 +98,7 @@ KERNEL conv_rows_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) 
                         for (int y = 0; y < b.extent[2]; y++, row_sums += ROUND_UP(b.extent[3], VEC) * PHASES) {
                             idx row = output_row(sz, &b, n, z, y, phase_z, phase_y);
                             if (row >= 0)
-                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride,
+                                store_block(sz, dst + row + first_output * sz->dst_channel_stride,
                                             sz->dst_channel_stride, sz->dst_stride[3], row_sums, sz->channel_floats,
                                             outputs, output_width(sz, &b));
                         }

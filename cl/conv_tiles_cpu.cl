@@ -100,22 +100,20 @@ APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int cha
     }
 }
 
-KERNEL conv_tiles_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst)) {
-    TAKE_WORK(item);
+CONV_KERNEL(conv_tiles_cpu) {
     float patch[PATCH_FLOATS] ALIGNED, sums[SUM_FLOATS] ALIGNED, biases[PANEL] ALIGNED;
     tiling tiles;
     idx first_panel = take_digit(&item, CEIL_DIV(sz->panels, sz->panels_per_item)) * sz->panels_per_item;
     block b = locate_block(sz, item);
     make_tiles(sz, &b, &tiles);
-    src += src_offset;
 
     bool staged = false;
     for (idx panel = first_panel; panel < MIN(first_panel + sz->panels_per_item, sz->panels); panel++) {
         idx first_output = b.group * sz->outputs + panel * PANEL;
         int outputs = MIN(PANEL, sz->outputs - panel * PANEL);
-        stage_bias(sz, biases, PANEL, bias + bias_offset, first_output, outputs);
+        stage_bias(sz, biases, PANEL, bias, first_output, outputs);
         __global const packed_t *weights =
-            packed + packed_offset + (b.group * sz->panels + panel) * sz->tap_count * SLABS * SLAB * PANEL;
+            packed + (b.group * sz->panels + panel) * sz->tap_count * SLABS * SLAB * PANEL;
         __global const int *taps = TABLE(int, phase_taps);
         for (int phase_z = 0; phase_z < sz->phases[1]; phase_z++) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, taps += PHASES) {
@@ -140,9 +138,8 @@ KERNEL conv_tiles_cpu(WORK, INPUT(src), INPUT(packed), INPUT(bias), OUTPUT(dst))
                         for (int y = 0; y < b.extent[2]; y++, row_sums += b.extent[3] * PHASES * PANEL) {
                             idx row = output_row(sz, &b, n, z, y, phase_z, phase_y);
                             if (row >= 0)
-                                store_block(sz, dst + dst_offset + row + first_output * sz->dst_channel_stride,
-                                            sz->dst_stride[3], sz->dst_channel_stride, row_sums, PANEL,
-                                            output_width(sz, &b), outputs);
+                                store_block(sz, dst + row + first_output * sz->dst_channel_stride, sz->dst_stride[3],
+                                            sz->dst_channel_stride, row_sums, PANEL, output_width(sz, &b), outputs);
                         }
                     }
                 }

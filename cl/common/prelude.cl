@@ -11,7 +11,11 @@
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
 #define UNROLL _Pragma("unroll")
+#ifdef __clang__
+#define NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#else
 #define NO_UNROLL _Pragma("unroll 1")
+#endif
 #define INLINE static inline __attribute__((always_inline))
 /* For a loop that needs every register: inlined, it shares them with the constants of the code around it. */
 #define APART static __attribute__((noinline))
