@@ -22,6 +22,8 @@ solvers = [
   'conv_tiles_cpu',
   'conv_rows_cpu',
   'conv_depthwise_cpu',
+  'conv_winograd_cpu',
+  'conv_weights_cpu',
   'conv_generic',
   'conv_weights_generic',
   'separable_cpu',

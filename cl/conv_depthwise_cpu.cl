@@ -12,6 +12,7 @@ typedef struct {
 } window_row;
 
 INLINE vec load_channels(__global const src_t *from) {
+    PREFETCH((__global const char *)from + 4096);
     return CHANNEL_STRIDE ? LOAD_VEC(src, from) : (vec)(LOAD(src, from));
 }
 

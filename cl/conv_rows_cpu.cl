@@ -56,7 +56,10 @@ APART void multiply_tile(SIZES, const float *patch, const int *from, __global co
 CONV_KERNEL(conv_rows_cpu) {
     float patch[PATCH_FLOATS] ALIGNED, sums[SUM_FLOATS] ALIGNED, biases[SET];
     int from[MAX_VECTORS + VECTORS], to[MAX_VECTORS + VECTORS], count = 0;
-    block b = locate_block(sz, item);
+    block b = locate_block(sz, item), next = locate_block(sz, item + 1);
+    fetch_list upcoming;
+    clear_fetches(&upcoming);
+    list_patch(sz, &upcoming, &next, src + next.group * INPUTS * sz->src_channel_stride, INPUTS);
     stage_patch(sz, &b, patch, src + b.group * INPUTS * sz->src_channel_stride, INPUTS, src + sz->src_span);
 
     for (int n = 0; n < b.extent[0]; n++) {
@@ -75,6 +78,7 @@ CONV_KERNEL(conv_rows_cpu) {
         to[i] = count * PHASES * VEC;
     }
 
+    int upcoming_share = CEIL_DIV(upcoming.lines, CEIL_DIV(count, VECTORS) * sz->phases[1] * sz->phases[2]);
     for (idx set = 0; set < sz->outputs; set += SET) {
         idx first_output = b.group * sz->outputs + set, panel_floats = sz->tap_count * INPUTS * CHANNELS;
         int outputs = MIN(SET, sz->outputs - set);
@@ -85,6 +89,7 @@ CONV_KERNEL(conv_rows_cpu) {
                 __global const packed_t *weights = packed + (b.group * sz->panels + set / CHANNELS) * panel_floats +
                                                    (idx)rows[0] * INPUTS * WINDOW * CHANNELS;
                 for (int i = 0; i < count; i += VECTORS) {
+                    fetch_lines(&upcoming, upcoming_share);
                     NO_UNROLL
                     for (int m = 0; m < outputs; m += CHANNELS)
                         multiply_tile(sz, patch, from + i, weights + m / CHANNELS * panel_floats,

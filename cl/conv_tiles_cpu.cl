@@ -63,10 +63,12 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
 APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int channels, __global const packed_t *weights,
-                         int first_tap, int end_tap, const float *bias, float *sums) {
+                         int first_tap, int end_tap, const float *bias, float *sums, fetch_list *upcoming) {
     /* The weights that come next follow these; each tile fetches its share of them. */
     int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;
+    int upcoming_share = CEIL_DIV(upcoming->lines, tiles->count * PHASES);
     for (int i = 0; i < tiles->count; i++) {
+        fetch_lines(upcoming, upcoming_share);
         vec tile[ROWS][VECTORS];
         clear_tile(tile);
         __global const packed_t *ahead = weights + weight_count + i * share;
@@ -103,8 +105,11 @@ APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int cha
 CONV_KERNEL(conv_tiles_cpu) {
     float patch[PATCH_FLOATS] ALIGNED, sums[SUM_FLOATS] ALIGNED, biases[PANEL] ALIGNED;
     tiling tiles;
-    idx first_panel = take_digit(&item, CEIL_DIV(sz->panels, sz->panels_per_item)) * sz->panels_per_item;
-    block b = locate_block(sz, item);
+    fetch_list upcoming;
+    idx panel_sets = CEIL_DIV(sz->panels, sz->panels_per_item), next_item = item + 1;
+    idx first_panel = take_digit(&item, panel_sets) * sz->panels_per_item;
+    block b = locate_block(sz, item), next = locate_block(sz, next_item / panel_sets);
+    clear_fetches(&upcoming);
     make_tiles(sz, &b, &tiles);
 
     bool staged = false;
@@ -120,13 +125,16 @@ CONV_KERNEL(conv_tiles_cpu) {
                 for (int slab = 0; slab < SLABS; slab++) {
                     int channels = INPUTS % SLAB ? MIN(SLAB, INPUTS - slab * SLAB) : SLAB;
                     float *slab_patch = patch + slab * sz->slab_floats;
-                    if (!staged)
+                    if (!staged) {
                         stage_patch(sz, &b, slab_patch, src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride,
                                     channels, src + sz->src_span);
+                        clear_fetches(&upcoming);
+                        list_next_slab(sz, &upcoming, &b, &next, src, slab);
+                    }
                     NO_UNROLL
                     for (int phase = 0; phase < PHASES; phase++) {
                         multiply_slab(sz, &tiles, slab_patch, channels, weights, taps[phase], taps[phase + 1],
-                                      slab ? 0 : biases, sums + phase * PANEL);
+                                      slab ? 0 : biases, sums + phase * PANEL, &upcoming);
                         weights += (taps[phase + 1] - taps[phase]) * SLAB * PANEL;
                     }
                 }

@@ -1,4 +1,4 @@
-kernels = files('conv_pack.cl')
+kernels = files('conv_bias_cpu.cl', 'conv_pack.cl', 'conv_winograd_pack.cl')
 foreach solver : solvers
   kernels += files(solver + '.cl')
 endforeach

@@ -7,6 +7,7 @@ python = import('python').find_installation()
 test_env = {
   'GRADCL_CACHE_DIR': meson.current_build_dir() / 'cache',
   'GRADCL_PROGRAM': program.full_path(),
+  'PYTHONDONTWRITEBYTECODE': '1',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'leaks.supp',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   # PoCL's LLVM replaces the signal stack that ASan would unmap at exit.
@@ -22,9 +23,9 @@ wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetC
   clReleaseProgram clReleaseKernel clReleaseEvent'''.split()
 faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = {'solvers': [], 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'large': []}
+suites = {'solvers': [], 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
 if host_machine.system() == 'linux'
-  suites += {'faults': faults_dep}
+  suites += {'faults': faults_dep, 'bundles': faults_dep}
 endif
 
 foreach name, extra : suites
@@ -34,6 +35,12 @@ foreach name, extra : suites
 endforeach
 
 test('cli', python, args: files('test_cli.py'), env: test_env, depends: program, timeout: 600, suite: 'default')
+if host_machine.system() == 'linux' and get_option('b_sanitize') == 'none'
+  bad_driver = shared_module('bad_driver', 'bad_driver.c',
+                             dependencies: [opencl.partial_dependency(compile_args: true, includes: true), cc.find_library('dl', required: false)])
+  test('cache', python, args: files('test_cache.py'), env: test_env + {'BAD_DRIVER': bad_driver.full_path()},
+       depends: [program, bad_driver], timeout: 600, suite: 'default')
+endif
 if is_variable('upscale')
   test('upscale', python, args: files('test_upscale.py'), env: test_env + {'UPSCALE': upscale.full_path()},
        depends: upscale, timeout: 120, suite: 'default')
@@ -42,5 +49,14 @@ if get_option('b_sanitize') == 'none' and host_machine.system() == 'linux'
   test('installed', files('installed.sh'), args: meson.project_build_root(), env: test_env, timeout: 120,
        suite: 'default')
 endif
+
+foreach target : ['line', 'table', 'npy']
+  if get_option('fuzz')
+    executable('fuzz_' + target, 'fuzz_' + target + '.c', reader_sources, link_args: '-fsanitize=fuzzer',
+               dependencies: internal_dep)
+  else
+    static_library('fuzz_' + target, 'fuzz_' + target + '.c', dependencies: internal_dep)
+  endif
+endforeach
 
 add_test_setup('default', exclude_suites: 'large', is_default: true)

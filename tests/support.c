@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -107,6 +108,28 @@ void allocate_values(const char *problem, double *values[GRC_ROLES], int64_t cou
 void free_values(double *values[GRC_ROLES]) {
     for (int role = 0; role < GRC_ROLES; role++)
         free(values[role]);
+}
+
+static grc_path scratch;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {
+    (void)status, (void)type, (void)position;
+    return remove(path);
+}
+
+static void remove_scratch(void) {
+    nftw(scratch.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_folder(void) {
+    if (*scratch.text)
+        remove_scratch();
+    else
+        atexit(remove_scratch);
+    const char *base = getenv("TMPDIR");
+    scratch = grc_path_of("%s/gradcl-test-%s", base ? base : "/tmp", grc_unique_word().text);
+    OK(grc_make_folder(scratch.text));
+    return scratch.text;
 }
 
 void count_compilations(void *counter, gradcl_log_level level, const char *message) {

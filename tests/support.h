@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_H
 
 #include "core/arith.h"
+#include "core/files.h"
 #include "tune/verify.h"
 
 #include <CUnit/Basic.h>
@@ -39,6 +40,9 @@ bool run_on_values(const char *problem, const char *solver, double *const values
 /* Zeros for every tensor of a problem, and their counts. */
 void allocate_values(const char *problem, double *values[GRC_ROLES], int64_t counts[GRC_ROLES]);
 void free_values(double *values[GRC_ROLES]);
+
+/* A new, empty folder. It and what is in it last until the next call, or the end of the run. */
+const char *scratch_folder(void);
 
 /* A log callback that counts compilations in the int that `counter` points to. */
 void count_compilations(void *counter, gradcl_log_level level, const char *message);

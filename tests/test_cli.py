@@ -115,7 +115,7 @@ class Commands(CliTest):
             self.assertIn(cause, self.gradcl(*words, status=2))
 
     def test_help_is_there_for_every_command(self):
-        for command in ("devices", "run", "explain", "bench", "verify"):
+        for command in ("devices", "run", "explain", "bench", "verify", "tune", "cache", "export"):
             self.assertIn(f"  {command} ", self.gradcl("--help"))
             self.assertIn(f"Usage: gradcl {command}", self.gradcl(command, "--help"))
 

@@ -15,7 +15,7 @@ typedef struct program {
 static gradcl_status run_program(program *p) {
     static const float data[] = {1, 2, 1, 10, 100};
     void *mapped;
-    GRC_TRY(gradcl_context_create(NULL, &p->context));
+    GRC_TRY(gradcl_context_create(NULL, &p->context)); /* its cache is warm after the first pass */
     GRC_TRY(gradcl_stream_create(p->context, &p->stream));
     GRC_TRY(gradcl_buffer_create(p->context, sizeof data, &p->data));
     GRC_TRY(gradcl_buffer_create(p->context, sizeof p->results, &p->y));

@@ -49,6 +49,10 @@ static void large_layers_match_the_reference(void) {
         "conv_transpose x=4x40x99x99 w=40x1x4x4 stride=2 pad=1 groups=40 x.strides=800000,9801,99,1",
         "conv_transpose x=1x900x3000 w=900x1x7 pad=3",
         "conv_transpose x=1x64x40x40 w=64x32x3x3 dilation=24 pad=24",
+        "conv x=3x150x37x61 w=200x150x3x3 pad=1 bias=1 activation=relu",
+        "conv_grad_input x=1x40x9x30x31 w=33x40x3x3x3 pad=1 layout=last accumulate=1",
+        "conv_grad_weight x=5x150x37x61 w=70x150x3x3 pad=1 bias=1 type=f16 dw.type=f32",
+        "conv_transpose_grad_weight x=3x100x50x70 w=100x1x4x4 stride=2 groups=100 bias=1 layout=last",
         "max_pool x=2x48x200x301 window=3 stride=2 pad=1 indices=1 layout=last",
         "max_pool_grad x=2x48x200x301 window=3 stride=2 pad=1 layout=last",
         "max_pool_grad x=1x2x70x2500 window=13 pad=6",
@@ -67,6 +71,43 @@ static void large_layers_match_the_reference(void) {
         note("%s", lines[i]);
         OK(grc_spec_from_line(lines[i], &spec));
         OK(grc_verify(shared_context(), &spec, NULL, (uint64_t)i));
+    }
+}
+
+static void million_term_sums_of_positive_data_keep_their_bound(void) {
+    static const char *const lines[] = {"conv_grad_weight x=4x2x500x500 w=3x2x1x1 bias=1",
+                                        "conv_grad_weight x=1x4x1100000 w=4x1x1 groups=4 bias=1 layout=last",
+                                        "conv x=1x120000x3x3 w=2x120000x3x3", "conv_grad_input x=1x2x1 w=1000000x2x1",
+                                        "avg_pool x=1x1x1000x1000 window=1000"};
+    for (int i = 0; i < GRC_COUNT(lines); i++) {
+        grc_spec spec;
+        grc_trial trial;
+        OK(grc_spec_from_line(lines[i], &spec));
+        OK(grc_trial_create(shared_context(), &spec.problem, (grc_trial_options){1, GRC_POSITIVE_REALS, false, 4000000},
+                            &trial));
+        for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
+            grc_entrant entrant;
+            note("--solver %s %s", (*solver)->name, lines[i]);
+            gradcl_status status = grc_entrant_create(&trial, &spec, (*solver)->name, &entrant);
+            CHECK(status == GRADCL_OK ? grc_trial_check(&trial, &entrant) == GRADCL_OK
+                                      : status == GRADCL_ERROR_UNSUPPORTED);
+            grc_entrant_destroy(&entrant);
+        }
+        CHECK(trial.tensors[GRC_DST].accepted);
+        grc_trial_destroy(&trial);
+    }
+}
+
+static void direct_arithmetic_switches_winograd_off(void) {
+    static const char *const lines[] = {"conv x=8x64x56x56 w=64x64x3x3 pad=1",
+                                        "conv x=8x64x56x56 w=64x64x3x3 pad=1 arithmetic=direct"};
+    for (int i = 0; i < 2 && shared_context()->link.device.private_bytes; i++) {
+        grc_spec spec;
+        grc_choice choice;
+        OK(grc_spec_from_line(lines[i], &spec));
+        OK(grc_choose_by_guess(&shared_context()->link.device, &spec.problem, false, &choice));
+        CHECK(choice.solver->is_winograd == (i == 0));
+        grc_plan_free(&choice.plan);
     }
 }
 
@@ -153,5 +194,6 @@ static void a_hundred_image_sizes_compile_at_most_four_programs(void) {
 }
 
 SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit), TEST(large_layers_match_the_reference),
+      TEST(million_term_sums_of_positive_data_keep_their_bound), TEST(direct_arithmetic_switches_winograd_off),
       TEST(the_checker_notices_wrong_values_and_stray_writes), TEST(a_nan_stays_in_its_group_and_sample),
       TEST(guesses_stay_within_the_workspace_limits), TEST(a_hundred_image_sizes_compile_at_most_four_programs));

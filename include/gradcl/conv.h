@@ -23,6 +23,12 @@ typedef enum gradcl_activation {
     GRADCL_ACTIVATION_TANH = 4
 } gradcl_activation;
 
+/* docs/operators.md has the error bounds. */
+typedef enum gradcl_arithmetic {
+    GRADCL_ARITHMETIC_ANY = 0,   /* Winograd's method is allowed: faster for 3x3 windows, with larger rounding errors */
+    GRADCL_ARITHMETIC_DIRECT = 1 /* only the products in the definition */
+} gradcl_arithmetic;
+
 /* One descriptor serves a layer's forward operator and both of its gradients. Lists have one entry per spatial axis. */
 typedef struct gradcl_conv_desc {
     uint32_t struct_size;
@@ -41,6 +47,8 @@ typedef struct gradcl_conv_desc {
     float alpha;                                 /* leaky ReLU's slope, taken as it is: 0 means 0 */
     uint32_t packed_weights;                     /* 1: w is bound as a gradcl_weights */
     uint32_t accumulate;                         /* 1: a gradient adds to its outputs */
+    uint32_t arithmetic;                         /* gradcl_arithmetic */
+    uint32_t reserved;
 } gradcl_conv_desc;
 
 #define GRADCL_CONV_DESC(...) ((gradcl_conv_desc){.struct_size = sizeof(gradcl_conv_desc), __VA_ARGS__})

@@ -131,11 +131,23 @@ static gradcl_status add_common_layers(cli_problems *problems) {
     return GRADCL_OK;
 }
 
+/* A trace repeats its lines for each run of the application. */
+static bool is_first_of_its_kind(const cli_problems *problems, const char *line) {
+    const char *earlier = cli_problems_next(problems, NULL);
+    while (strcmp(earlier, line) != 0)
+        earlier = cli_problems_next(problems, earlier);
+    return earlier == line;
+}
+
 static gradcl_status tune_all(session *s, const cli_problems *problems) {
     gradcl_status status = GRADCL_OK;
     int failures = 0;
-    s->total = problems->count;
+    GRC_EACH_STRING(line, &problems->lines) {
+        s->total += is_first_of_its_kind(problems, line);
+    }
     for (s->line = cli_problems_next(problems, NULL); s->line; s->line = cli_problems_next(problems, s->line)) {
+        if (!is_first_of_its_kind(problems, s->line))
+            continue;
         status = tune_problem(s);
         if (status == GRADCL_ERROR_CANCELLED || status == GRADCL_ERROR_NO_DEVICE ||
             status == GRADCL_ERROR_INVALID_ARGUMENT)

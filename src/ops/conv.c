@@ -10,6 +10,8 @@
 static const char *const activations[] = {"none", "relu", "leaky_relu", "sigmoid", "tanh", NULL};
 static const char *const weight_forms[] = {"plain", "packed", NULL};
 
+static const char *const arithmetics[] = {"any", "direct", NULL};
+
 static const grc_field fields[] = {
     {"stride", AT(stride), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},
     {"pad_begin", AT(pad_begin), .type = GRC_FIELD_SPATIAL_LIST},
@@ -21,6 +23,7 @@ static const grc_field fields[] = {
     {"activation", AT(activation), .choices = activations, .needs = GRC_FORWARD},
     {"alpha", AT(alpha), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_ALPHA, .needs = GRC_FORWARD},
     {"weights", AT(packed_weights), .choices = weight_forms},
+    {"arithmetic", AT(arithmetic), .choices = arithmetics},
     {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
 };
 
@@ -108,6 +111,8 @@ static gradcl_status reduce(grc_spec *spec) {
     gradcl_conv_desc *desc = &spec->desc.conv;
     grc_problem *problem = &spec->problem;
     bool weight_gradient = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
+    if (desc->reserved)
+        return GRC_INVALID("reserved is %u; it must be 0", desc->reserved);
     GRC_TRY(infer_shapes(spec));
     desc->has_bias &= spec->op->roles[GRC_BIAS] != 0;
     desc->packed_weights &= !weight_gradient;
@@ -118,6 +123,7 @@ static gradcl_status reduce(grc_spec *spec) {
     problem->activation = (gradcl_activation)desc->activation;
     problem->alpha = desc->alpha;
     problem->packed_weights = desc->packed_weights;
+    problem->direct_only = desc->arithmetic == GRADCL_ARITHMETIC_DIRECT;
     problem->accumulate = desc->accumulate;
     problem->bias_source = spec->op->traits & GRC_TRANSPOSED ? GRC_SRC : GRC_AUX;
     GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
@@ -129,7 +135,7 @@ static gradcl_status reduce(grc_spec *spec) {
 
 const grc_family grc_conv_family = {
     .desc_name = "gradcl_conv_desc",
-    .first_desc_size = GRC_SIZE_THROUGH(gradcl_conv_desc, accumulate),
+    .first_desc_size = GRC_SIZE_THROUGH(gradcl_conv_desc, reserved),
     .desc_size = sizeof(gradcl_conv_desc),
     .tensor_offsets = {[GRADCL_X] = AT(x),
                        [GRADCL_Y] = AT(y),

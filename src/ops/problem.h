@@ -47,7 +47,7 @@ typedef struct grc_problem {
     int64_t groups;
     gradcl_activation activation;
     float alpha;
-    bool packed_weights;
+    bool packed_weights, direct_only;
     grc_slot bias_source; /* the input that dbias sums */
 
     bool include_pad, plane_indices;

@@ -142,14 +142,18 @@ void grc_tap_list_free(grc_tap_list *list) {
     free(list->phase_starts);
 }
 
+int64_t grc_tap_weight_offset(const grc_conv_geometry *geometry, const struct grc_tap *tap) {
+    int64_t offset = 0;
+    for (int i = GRC_D; i < GRC_AXES; i++)
+        offset += tap->index[i] * geometry->axes[i].weight_stride;
+    return offset;
+}
+
 static void add_run_of_taps(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
                             grc_packing packing, int64_t first, int64_t end) {
     int64_t tap_floats = packing.slab * packing.panel, slabs = grc_ceil_div(geometry->inputs, packing.slab);
     for (int64_t t = first; t < end; t++) {
-        int64_t from = 0;
-        for (int i = GRC_D; i < GRC_AXES; i++)
-            from += list->taps[t].index[i] * geometry->axes[i].weight_stride;
-        grc_table_index(launch, from);
+        grc_table_index(launch, grc_tap_weight_offset(geometry, &list->taps[t]));
         grc_table_index(launch, (first * slabs + t - first) * tap_floats);
         grc_table_index(launch, (end - first) * tap_floats);
     }

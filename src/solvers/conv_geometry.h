@@ -51,6 +51,8 @@ typedef struct grc_tap_list {
     int64_t *phase_starts; /* phase_count + 1 of them */
 } grc_tap_list;
 
+int64_t grc_tap_weight_offset(const grc_conv_geometry *geometry, const struct grc_tap *tap);
+
 /* Without `by_w_phase`, only D and H count as phases, so whole rows of the window stay together. */
 gradcl_status grc_tap_list_create(const grc_conv_geometry *geometry, bool by_w_phase, grc_tap_list *list);
 void grc_tap_list_free(grc_tap_list *list);

@@ -86,6 +86,7 @@ void grc_patch_describe(const grc_patch *patch, grc_launch *launch) {
     int64_t steps[] = {h->size * patch->row_floats, patch->row_floats,
                        geometry->axes[GRC_W].step / w->spacing * patch->channels};
     grc_sizes(launch, "patch_step", steps, 3);
+    grc_size(launch, "patch_floats", patch->floats);
     grc_size(launch, "sample_floats", patch->sample_floats);
     grc_size(launch, "run_pitch", patch->run_pitch);
     grc_size(launch, "run_step", w->spacing);

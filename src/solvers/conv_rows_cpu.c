@@ -37,17 +37,21 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     double best = INFINITY;
     for (const int *channels = parameters[CHANNELS].candidates; *channels && *channels <= geometry.outputs;
          channels++) {
-        for (const int *vectors = parameters[VECTORS].candidates; *vectors; vectors++) {
+        for (const int *vectors = parameters[VECTORS].candidates; *vectors && *vectors <= 6;
+             vectors++) { /* more run out of address registers */
             int64_t tile = (int64_t)*channels * *vectors;
             bool fits = tile * w->phases <= grc_accumulator_registers(device) && tile * w->window.size <= 256;
             if ((fits || tile == 1) && row_cycles(&geometry, *channels, *vectors) < best) {
                 best = row_cycles(&geometry, *channels, *vectors);
-                *config = (grc_config){
-                    {[WIDTH] = width, [CHANNELS] = *channels, [VECTORS] = *vectors, [PIXELS] = 2048, [CACHE] = 256}};
+                *config = (grc_config){{[WIDTH] = width,
+                                        [CHANNELS] = *channels,
+                                        [VECTORS] = *vectors,
+                                        [PIXELS] = 2048,
+                                        [CACHE] = width >= 16 ? 512 : 256}};
             }
         }
     }
-    double multiplies = best * (double)geometry.inputs * (double)geometry.taps / (double)w->window.size;
+    double multiplies = 1.15 * best * (double)geometry.inputs * (double)geometry.taps / (double)w->window.size;
     /* A transposition costs as much for one channel as for a vector of them. */
     double staged = w->src_stride * w->step <= 8 ? 3.0 * (double)(geometry.inputs * w->step)
                                                  : 6.0 * (double)grc_round_up(geometry.inputs, width);

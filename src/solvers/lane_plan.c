@@ -32,7 +32,8 @@ double grc_guess_lanes(const grc_device *device, const grc_problem *problem, grc
                         (double)grc_min(grc_tensor(problem, GRC_SRC)->sizes[axis + 2],
                                         grc_tensor(problem, GRC_DST)->sizes[axis + 2]));
     }
-    double waste = (double)((vectors + 1) * grc_native_width(device)) / (double)channels;
+    double waste = (double)((vectors + (problem->kind == GRC_RESAMPLE_GRAD ? 4 : 1)) * grc_native_width(device)) /
+                   (double)channels;
     return (double)grc_problem_bytes(problem) / 20 * fmax(overlap / 9, 1) * waste;
 }
 

@@ -107,7 +107,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     double cost = grc_guess_rows(device, problem, config);
-    config->values[BLOCK_KIB] = 16;
+    config->values[BLOCK_KIB] = 32;
     return cost;
 }
 

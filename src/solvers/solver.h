@@ -22,6 +22,7 @@ typedef struct grc_solver {
     int revision;   /* raise it when stored parameters stop meaning what they did */
     unsigned kinds; /* GRC_KIND_BITs */
     bool is_generic;
+    bool is_winograd;                             /* it changes the arithmetic, and has its own error bound */
     grc_parameter parameters[GRC_MAX_PARAMETERS]; /* ended by a NULL name */
 
     /* These refuse with GRC_UNSUPPORTED and a reason. `applies` may be NULL. Only generic solvers see an empty input.
@@ -31,9 +32,6 @@ typedef struct grc_solver {
     double (*guess)(const grc_device *device, const grc_problem *problem, grc_config *config);
     gradcl_status (*plan)(const grc_device *device, const grc_problem *problem, const grc_config *config,
                           grc_plan *plan);
-
-    /* For a solver that changes the arithmetic: its error bound as a multiple of the usual one. Otherwise 0. */
-    double error_factor;
 } grc_solver;
 
 /* Generated from the list in meson.build; ended by NULL. */

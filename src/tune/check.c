@@ -15,7 +15,14 @@ static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32
     bool exact = trial->options.data == GRC_SMALL_INTEGERS && sum.magnitude < 0x1p24 &&
                  problem->kind <= GRC_CONV_BACKWARD_WEIGHTS;
     double roundings = (double)(grc_min(sum.terms, 4096) + grc_ceil_div(sum.terms, 4096) + 8);
-    double slack = (solver->error_factor > 0 ? solver->error_factor : !exact) * roundings * FLOAT_UNIT * sum.magnitude;
+    double slack = exact ? 0 : roundings * FLOAT_UNIT * sum.magnitude;
+    if (solver->is_winograd) {
+        /* Its bound is for the worst data. Random data has to stay within a 240th of it. */
+        int64_t inputs = grc_tensor(problem, GRC_SRC)->sizes[1] / problem->groups;
+        double terms = (double)(inputs * grc_window_taps(problem)),
+               peak = trial->options.data == GRC_SMALL_INTEGERS ? 3 : 1;
+        slack = (terms / 9 + 24) * FLOAT_UNIT * (terms * peak * peak + sum.magnitude);
+    }
     if (problem->activation != GRADCL_ACTIVATION_NONE)
         slack = slack * fmax(1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want);
     return slack + (type == GRADCL_F16 ? (fabs(want) + slack) * 0x1p-11 + 0x1p-24 : 0x1p-126);

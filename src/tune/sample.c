@@ -24,7 +24,7 @@ static windows add_windows(grc_random *random, grc_text *line) {
     windows w = {.rank = GRC_RANDOM_PICK(random, ranks), .x = {grc_random_int(random, 1, one_in(random, 4) ? 9 : 2)}};
     int64_t dilation[GRADCL_MAX_RANK], begin[GRADCL_MAX_RANK], end[GRADCL_MAX_RANK];
     bool common = one_in(random, 3); /* the square windows that real networks use */
-    int64_t common_size = grc_random_int(random, 1, 3), common_stride = grc_random_int(random, 1, 2);
+    int64_t common_size = grc_min(grc_random_int(random, 1, 4), 3), common_stride = grc_random_int(random, 1, 2);
     for (int i = 0; i < w.rank; i++) {
         w.x[i + 2] = grc_random_int(random, 1, largest_size[w.rank - 1]);
         w.window[i + 2] = common ? common_size : grc_random_int(random, 1, largest_window[w.rank - 1]);

@@ -91,8 +91,23 @@ static bool leap(grc_search *s) {
     return false;
 }
 
+/* Where every guess has failed, as on a driver that crashes at one work-group size, their neighbours may still work. */
+static void rescue(grc_search *s, const grc_solver *solver) {
+    grc_candidate guess = {solver};
+    double cost;
+    if (grc_solver_guess(s->device, s->problem, solver, &guess.config, &cost) != GRADCL_OK)
+        return;
+    for (int parameter = 0; parameter < grc_parameter_count(solver) && !s->best.solver; parameter++) {
+        grc_candidate candidate = guess;
+        if (step(&candidate, parameter, -1))
+            try_candidate(s, &candidate);
+    }
+}
+
 void grc_search_run(grc_search *search) {
     try_guesses(search);
+    for (const grc_solver *const *solver = grc_solvers; *solver && !search->best.solver; solver++)
+        rescue(search, *solver);
     if (!search->best.solver)
         return;
     do

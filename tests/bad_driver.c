@@ -1,0 +1,46 @@
+/* Preloaded into the program under test, it makes the driver misbehave as variables say:
+ *
+ *   BAD_SOURCE, BAD_ACTION   a program whose source holds that text will "crash", "hang", not "build", or be "wrong"
+ *   BAD_RENAME               the process is killed just before, or if negative just after, that many renames */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for RTLD_NEXT */
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEXT(function, name) memcpy(&(function), &(void *){dlsym(RTLD_NEXT, name)}, sizeof(function))
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings, const size_t *lengths,
+                                     cl_int *errcode_ret) {
+    cl_program (*next)(cl_context, cl_uint, const char **, const size_t *, cl_int *);
+    NEXT(next, "clCreateProgramWithSource");
+    const char *marker = getenv("BAD_SOURCE"), *action = getenv("BAD_ACTION");
+    if (!marker || !action || !strstr(strings[0], marker))
+        return next(context, count, strings, lengths, errcode_ret);
+    if (strcmp(action, "crash") == 0)
+        raise(SIGKILL);
+    while (strcmp(action, "hang") == 0)
+        sleep(1);
+    const char *spoiled[] = {
+        strcmp(action, "wrong") == 0 ? "#undef INFINITY\n#define INFINITY -1000.0f\n" : "#error broken\n", strings[0]};
+    return next(context, 2, spoiled, NULL, errcode_ret);
+}
+
+int rename(const char *from, const char *to) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+    static long calls;
+    int (*next)(const char *, const char *);
+    NEXT(next, "rename");
+    const char *setting = getenv("BAD_RENAME");
+    long fatal = setting && strstr(from, ".part") ? strtol(setting, NULL, 10) : 0;
+    calls += fatal != 0;
+    if (fatal && calls == fatal)
+        raise(SIGKILL);
+    int result = next(from, to);
+    if (fatal && calls == -fatal)
+        raise(SIGKILL);
+    return result;
+}

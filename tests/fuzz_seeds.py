@@ -1,0 +1,39 @@
+"""Write the fuzz targets' first inputs: fuzz_seeds.py FOLDER"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+os.environ["GRADCL_PROGRAM"] = "unused"
+from test_cli import npy
+
+LINES = [
+    "conv_transpose x=2x4x5x5 w=4x2x3x3 stride=2,3 pad=1 output_pad=1 groups=2 bias=1 activation=leaky_relu alpha=.2",
+    "conv x=1x32x9x9 w=32x32x3x3 weights=packed arithmetic=any layout=last # a comment\r\n",
+    "conv_grad_weight x=2x4x9 w=4x1x3 groups=4 dilation=2 pad_begin=1 pad_end=2 type=f16 dw.type=f32 dy.strides=0",
+    "max_pool_grad x=1x8x9x9 window=3 stride=2 ceil=1 indices=1 index_scope=plane indices.type=u32 accumulate=1",
+    "avg_pool x=1x8x9x9x4 y=1x8x5x5x2 window=2 stride=2 include_pad=1 layout=last",
+    "resample x=2x3x4 y=2x5x9 mode=linear coords=align_corners scale=1,1.5,2e0 input_offset=0.5 output_offset=-1",
+    "resample_grad x=7 y=3 round=floor",
+]
+RECORD = {"format": 1, "device": "d", "problem": "conv x=2x32x9x9 w=32x32x3x3", "revision": 1, "time": 5}
+RECORDS = [
+    RECORD | {"solver": "conv_tiles_cpu", "parameters": {"width": 8, "rows": 6, "vectors": 2, "depth": 128}},
+    RECORD | {"solver": "conv_winograd_cpu", "parameters": {"slab": 32, "squares": 12}, "ms": 1.5},
+]
+SEEDS = {
+    "line": [line.encode() for line in LINES],
+    "table": ["\n".join(map(json.dumps, RECORDS[:count])).encode() for count in (1, 2)],
+    "npy": [
+        npy((2, 3), range(6)),
+        npy((1, 2, 2), range(4), ">i2", ">h", True, 2),
+        npy((), [1], "<f8", "<d", version=3),
+    ],
+}
+
+for target, seeds in SEEDS.items():
+    folder = Path(sys.argv[1], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"seed{number}").write_bytes(seed)
