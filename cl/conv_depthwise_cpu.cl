@@ -6,6 +6,10 @@
 
 #define PADDED_CHANNELS ROUND_UP(CHANNELS, VEC)
 
+/* A set that steps back would share outputs with another work-item. A vector that does only matters when adding. */
+#define DIRECT_STORES (dst_STEP == 1 && ACTIVATION <= 2 && CHANNELS % SET == 0 && (!ACCUMULATE || SET % VEC == 0))
+#define WHOLE_LINES (VEC % LINE_ELEMENTS == 0 && SET % VEC == 0 && DST_PIXEL_STRIDE % VEC == 0)
+
 typedef struct {
     __global const src_t *pixels; /* at W position 0 */
     __global const packed_t *weights;
@@ -16,8 +20,7 @@ INLINE vec load_channels(__global const src_t *from) {
     return CHANNEL_STRIDE ? LOAD_VEC(src, from) : (vec)(LOAD(src, from));
 }
 
-INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias,
-                          float *sums) {
+INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias, float *sums, __global dst_t *to, int pixels, bool stream) {
     const int phase[WINDOW] = TAP_PHASES, shift[WINDOW] = TAP_SHIFTS;
     idx width = sz->src_size[3];
     vec tile[COLUMNS * PHASES];
@@ -40,8 +43,14 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
         }
     }
     UNROLL
-    for (int i = 0; i < COLUMNS * PHASES; i++)
-        store_private(sums + i * SET, tile[i]);
+    for (int i = 0; i < COLUMNS * PHASES; i++) {
+        if (!DIRECT_STORES)
+            store_private(sums + i * SET, tile[i]);
+        else if (stream && !near_edge)
+            PASTE(stream_, dst_t)(to + (idx)i * DST_PIXEL_STRIDE, finish(sz, tile[i]));
+        else if (!near_edge || i < pixels)
+            store_lanes(sz, to + (idx)i * DST_PIXEL_STRIDE, tile[i], VEC);
+    }
 }
 
 CONV_KERNEL(conv_depthwise_cpu) {
@@ -75,21 +84,20 @@ CONV_KERNEL(conv_depthwise_cpu) {
                 }
                 for (int column = 0; column < b.extent[3]; column += COLUMNS) {
                     idx x = (b.origin[3] + column) * STEP;
-                    bool near_edge = x + sz->lowest_shift[2] < 0 ||
-                                     x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
+                    int pixels = MIN(COLUMNS * PHASES, width - column * PHASES);
+                    bool near_edge = pixels < COLUMNS * PHASES || x + sz->lowest_shift[2] < 0 || x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
+                    __global dst_t *to = dst + output + column * PHASES * sz->dst_stride[3] + first * sz->dst_channel_stride;
+                    bool stream = WHOLE_LINES && !ACCUMULATE && sz->stream && (size_t)to % 64 == 0;
                     NO_UNROLL
                     for (int next = 0; next < SET; next += VEC) {
                         int c = MIN(next, SET - VEC);
                         if (near_edge)
-                            multiply_tile(sz, rows, row_count, x, first + c, true, load_private(biases + c), sums + c);
+                            multiply_tile(sz, rows, row_count, x, first + c, true, load_private(biases + c), sums + c, to + c, pixels, false);
                         else
-                            multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c);
+                            multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c, to + c, pixels, stream);
                     }
-                    store_block(sz,
-                                dst + output + column * PHASES * sz->dst_stride[3] +
-                                    (first + repeated) * sz->dst_channel_stride,
-                                sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET,
-                                MIN(COLUMNS * PHASES, width - column * PHASES), SET - repeated);
+                    if (!DIRECT_STORES)
+                        store_block(sz, to + repeated * sz->dst_channel_stride, sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET, pixels, SET - repeated);
                 }
             }
         }

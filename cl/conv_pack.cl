@@ -14,12 +14,21 @@ KERNEL conv_pack(WORK, INPUT(weights), OUTPUT(packed)) {
     idx panel = sz->panel, stride = sz->output_stride, slab = input / sz->slab;
     weights += weights_offset + item * sz->group_stride + first * stride + input * sz->input_stride;
     packed += packed_offset + panel_start + input % sz->slab * panel;
-    for (idx t = 0; t < sz->tap_count; t++) {
-        tap place = TABLE(tap, taps)[t];
-        __global packed_t *to = packed + place.to + slab * place.slab_pitch;
-        for (idx i = 0; i < outputs; i++)
-            STORE(packed, to + i, LOAD(weights, weights + place.from + i * stride));
-        for (idx i = outputs; i < panel; i++)
-            STORE(packed, to + i, 0.0f);
+    /* A few outputs at a time: they lie far apart, often in one cache set, and their taps are neighbours. */
+    for (idx start = 0; start < panel; start += 8) {
+        for (idx t = 0; t < sz->tap_count; t++) {
+            tap place = TABLE(tap, taps)[t];
+            __global packed_t *to = packed + place.to + slab * place.slab_pitch + start;
+            __global const weights_t *from = weights + place.from + start * stride;
+            if (start + 8 <= outputs) {
+                UNROLL
+                for (int i = 0; i < 8; i++)
+                    STORE(packed, to + i, LOAD(weights, from + i * stride));
+                continue;
+            }
+            NO_UNROLL
+            for (int i = 0; i < MIN(8, panel - start); i++)
+                STORE(packed, to + i, start + i < outputs ? LOAD(weights, from + i * stride) : 0.0f);
+        }
     }
 }

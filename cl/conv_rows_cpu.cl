@@ -7,10 +7,7 @@
 #define EACH_SUM(m, p, v)                                                                                              \
     UNROLL                                                                                                             \
     for (int m = 0; m < CHANNELS; m++)                                                                                 \
-        UNROLL                                                                                                         \
-    for (int p = 0; p < PHASES; p++)                                                                                   \
-        UNROLL                                                                                                         \
-    for (int v = 0; v < VECTORS; v++)
+        UNROLL for (int v = 0; v < VECTORS; v++) UNROLL for (int p = 0; p < PHASES; p++)
 
 INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, const int *from, int run_floats,
                          __global const packed_t *weights) {
@@ -62,13 +59,16 @@ CONV_KERNEL(conv_rows_cpu) {
     list_patch(sz, &upcoming, &next, src + next.group * INPUTS * sz->src_channel_stride, INPUTS);
     stage_patch(sz, &b, patch, src + b.group * INPUTS * sz->src_channel_stride, INPUTS, src + sz->src_span);
 
+    /* Sums that are stored once, in order, can have rows with no gaps: each row writes over the overhang of the last. */
+    int width = output_width(sz, &b), row_floats = SLAB == INPUTS ? width : ROUND_UP(b.extent[3], VEC) * PHASES, line = 0;
+    int joined = sz->phases[2] == 1 && sz->dst_stride[2] == width * sz->dst_stride[3] && row_floats == width ? b.extent[2] : 1;
     for (int n = 0; n < b.extent[0]; n++) {
         for (int z = 0; z < b.extent[1]; z++) {
-            for (int y = 0; y < b.extent[2]; y++) {
+            for (int y = 0; y < b.extent[2]; y++, line++) {
                 NO_UNROLL
                 for (int x = 0; x < b.extent[3]; x += VEC, count++) {
                     from[count] = n * sz->sample_floats + z * sz->patch_step[0] + y * sz->patch_step[1] + x;
-                    to[count] = count * PHASES * VEC;
+                    to[count] = line * row_floats + x * PHASES;
                 }
             }
         }
@@ -100,12 +100,12 @@ CONV_KERNEL(conv_rows_cpu) {
                 const float *row_sums = sums;
                 for (int n = 0; n < b.extent[0]; n++) {
                     for (int z = 0; z < b.extent[1]; z++) {
-                        for (int y = 0; y < b.extent[2]; y++, row_sums += ROUND_UP(b.extent[3], VEC) * PHASES) {
+                        for (int y = 0; y < b.extent[2]; y += joined, row_sums += joined * row_floats) {
                             idx row = output_row(sz, &b, n, z, y, phase_z, phase_y);
                             if (row >= 0)
                                 store_block(sz, dst + row + first_output * sz->dst_channel_stride,
                                             sz->dst_channel_stride, sz->dst_stride[3], row_sums, sz->channel_floats,
-                                            outputs, output_width(sz, &b));
+                                            outputs, joined * width);
                         }
                     }
                 }

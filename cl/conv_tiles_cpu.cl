@@ -3,10 +3,15 @@
 #include "common/bias.cl"
 #include "common/patch.cl"
 #include "common/store.cl"
-#include "common/tile.cl"
 
 #define SLABS CEIL_DIV(INPUTS, SLAB)
 #define MAX_TILES CEIL_DIV(MAX_PIXELS, ROWS)
+
+/* With IN_PLACE there is no padding and the input is floats with channels last, so it serves as the patch. */
+#if IN_PLACE
+#define SCALAR_SPACE __global
+#endif
+#include "common/tile.cl"
 
 typedef struct {
     idx position; /* in the patch */
@@ -62,7 +67,7 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 }
 
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
-APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int channels, __global const packed_t *weights,
+APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *patch, int channels, __global const packed_t *weights,
                          int first_tap, int end_tap, const float *bias, float *sums, fetch_list *upcoming) {
     /* The weights that come next follow these; each tile fetches its share of them. */
     int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;
@@ -75,16 +80,16 @@ APART void multiply_slab(SIZES, const tiling *tiles, const float *patch, int cha
         NO_UNROLL
         for (int j = 0; j < share; j += 16)
             PREFETCH(ahead + j);
-        for (int t = first_tap; t < end_tap; t++) {
-            if (SKIP_PADDING && tiles->idle_taps[i] >> t & 1)
+        for (int t = first_tap; t < end_tap; t += TAP_RUN) { /* a run of taps is one long row of channels */
+            if (SKIP_PADDING && (~tiles->idle_taps[i] >> t & ~0UL >> (64 - MIN(TAP_RUN, 64))) == 0)
                 continue;
-            const float *pixels[ROWS];
+            SCALAR_SPACE const float *pixels[ROWS];
             EACH_ROW(r) {
                 pixels[r] = patch + TABLE(tap, taps)[t].position + tiles->from[i * ROWS + r];
             }
             __global const packed_t *w = weights + (t - first_tap) * SLAB * PANEL;
 #pragma unroll CHANNEL_UNROLL
-            for (int c = 0; c < channels; c++) {
+            for (int c = 0; c < (INPUTS % SLAB ? channels : SLAB * TAP_RUN); c++) {
                 vec vectors[VECTORS];
                 EACH_VECTOR(v) {
                     vectors[v] = LOAD_VEC(packed, w + c * PANEL + v * VEC);
@@ -124,10 +129,15 @@ CONV_KERNEL(conv_tiles_cpu) {
             for (int phase_y = 0; phase_y < sz->phases[2]; phase_y++, taps += PHASES) {
                 for (int slab = 0; slab < SLABS; slab++) {
                     int channels = INPUTS % SLAB ? MIN(SLAB, INPUTS - slab * SLAB) : SLAB;
+                    __global const src_t *inputs = src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride;
+#if IN_PLACE
+                    __global const float *slab_patch = inputs + b.origin[0] * sz->src_stride[0] + b.origin[1] * sz->patch_step[0] + b.origin[2] * sz->patch_step[1] + b.origin[3] * sz->patch_step[2];
+#else
                     float *slab_patch = patch + slab * sz->slab_floats;
+                    if (!staged)
+                        stage_patch(sz, &b, slab_patch, inputs, channels, src + sz->src_span);
+#endif
                     if (!staged) {
-                        stage_patch(sz, &b, slab_patch, src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride,
-                                    channels, src + sz->src_span);
                         clear_fetches(&upcoming);
                         list_next_slab(sz, &upcoming, &b, &next, src, slab);
                     }

@@ -29,6 +29,21 @@ INLINE share share_of(SIZES, idx number) {
     return s;
 }
 
+#if DIRECT
+#include "common/depthwise_weights.cl"
+
+APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src_t *src, __global const aux_t *aux) {
+    for (idx number = split * sz->block_count / sz->splits; number < (split + 1) * sz->block_count / sz->splits; number++) {
+        float block_sums[TAPS * PANEL] ALIGNED;
+        block b = locate_block(sz, number);
+        fill_private(block_sums, TAPS * PANEL, 0.0f);
+        add_block(sz, block_sums, &b, src + s.first_output * src_STEP, aux + s.first_output * aux_STEP, s.outputs);
+        NO_UNROLL
+        for (int i = 0; i < TAPS * PANEL; i += VEC)
+            store_private(sums + i, load_private(sums + i) + load_private(block_sums + i));
+    }
+}
+#else
 APART void multiply_block(float *sums, const float *patch, const int *row_positions, const int *pixel_positions,
                           int pixels, const float *strided, fetch_list *upcoming) {
     int share = CEIL_DIV(upcoming->lines, SUM_ROWS / ROWS * CEIL_DIV(pixels, 32));
@@ -123,6 +138,8 @@ APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src
         multiply_block(sums, patch, row_positions, pixel_positions, pixels, strided, &upcoming);
     }
 }
+
+#endif
 
 APART void write_weights(SIZES, __global dst_t *dst, const float *sums, share s, int first, int end) {
     idx input_stride = sz->weight_input_stride;

@@ -2,7 +2,7 @@
  * will stage next and asks for a few cache lines of it after each tile. */
 #include "vector.cl"
 
-#define MAX_FETCHES 1024
+#define MAX_FETCHES 2048
 
 typedef struct {
     int count, next, lines;

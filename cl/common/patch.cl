@@ -6,6 +6,30 @@
 
 DEFINE_STAGE(src)
 
+#if !PLANAR && SLAB <= 4 && INPUTS % SLAB == 0 && src_STEP == STEP_TRANSPOSED
+#define FEW_PLANES 1
+#else
+#define FEW_PLANES 0
+#endif
+
+/* Interleaving a few planes costs less than a whole transposition. False if it does not apply. */
+INLINE bool stage_few_planes(SIZES, float *to, __global const src_t *from, int pixels) {
+    if (!FEW_PLANES || pixels < VEC)
+        return false;
+    NO_UNROLL
+    for (int next = 0; next < pixels; next += VEC) {
+        int first = MIN(next, pixels - VEC);
+        vec planes[4];
+        UNROLL
+        for (int c = 0; c < MIN(SLAB, 4); c++)
+            planes[c] = LOAD_VEC(src, from + c * sz->src_channel_stride + first);
+        UNROLL
+        for (int c = 0; c < MIN(SLAB, 4); c++)
+            store_private(to + first * SLAB + c * VEC, interleave(planes, MIN(SLAB, 4), c));
+    }
+    return true;
+}
+
 typedef struct {
     idx z, y, x; /* from the block's first input */
     idx length, start;
@@ -30,14 +54,24 @@ INLINE clipped_run clip_run(SIZES, const block *b, int n, run r) {
     return c;
 }
 
+/* Lists the box round a block's input, unless the patch leaves much of that box out. */
 APART void list_patch(SIZES, fetch_list *list, const block *b, __global const src_t *from, int channels) {
-    int bytes = ELEMENT_BYTES(src);
-    for (int n = 0; n < b->extent[0]; n++) {
-        for (int i = 0; i < sz->run_count; i++) {
-            clipped_run c = clip_run(sz, b, n, TABLE(run, runs)[i]);
-            if (c.first < c.last)
-                list_fetches(list, (size_t)(from + c.offset), bytes, bytes * sz->run_step * sz->src_stride[3],
-                             c.last - c.first, bytes * sz->src_channel_stride, channels);
+    idx low[3], end[3], bytes = ELEMENT_BYTES(src);
+    bool empty = !sz->fills_its_box;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        idx first = b->origin[axis + 1], step = sz->step[axis + 1];
+        low[axis] = MAX(first * step + sz->lowest_shift[axis], 0);
+        end[axis] = MIN((first + b->extent[axis + 1] - 1) * step + sz->highest_shift[axis] + 1, sz->src_size[axis + 1]);
+        empty |= low[axis] >= end[axis];
+    }
+    idx width = end[2] - low[2], joined = sz->src_stride[2] == width * sz->src_stride[3] ? end[1] - low[1] : 1;
+    for (int n = 0; n < b->extent[0] && !empty; n++) {
+        for (idx z = low[0]; z < end[0]; z++) {
+            for (idx y = low[1]; y < end[1]; y += joined) {
+                idx offset = (b->origin[0] + n) * sz->src_stride[0] + z * sz->src_stride[1] + y * sz->src_stride[2] + low[2] * sz->src_stride[3];
+                list_fetches(list, (size_t)(from + offset), bytes, bytes * sz->src_stride[3], joined * width, bytes * sz->src_channel_stride, channels);
+            }
         }
     }
 }
@@ -73,7 +107,7 @@ APART void stage_patch(SIZES, const block *b, float *patch, __global const src_t
                 fill_private(to + c * pitch + last, length - last, 0.0f);
 #else
             fill_private(to, first * SLAB, 0.0f);
-            if (first < last)
+            if (first < last && !stage_few_planes(sz, to + first * SLAB, from + offset, last - first))
                 stage_src(to + first * SLAB, SLAB, from + offset, step * sz->src_stride[3], sz->src_channel_stride,
                           last - first, channels, end);
             fill_private(to + last * SLAB, (length - last) * SLAB, 0.0f);

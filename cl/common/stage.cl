@@ -18,6 +18,10 @@
                                                                                                                        \
     INLINE void stage_##name(float *to, int pitch, __global const name##_t *from, idx row_stride, idx column_stride,   \
                              int rows, int columns, __global const name##_t *end) {                                    \
+        if (name##_STEP == 1 && row_stride == columns && pitch == columns) {                                           \
+            columns *= rows;                                                                                           \
+            rows = 1;                                                                                                  \
+        }                                                                                                              \
         if (name##_STEP >= 0 && (rows - 1) * row_stride + ROUND_UP(columns, VEC) * name##_STEP <= end - from) {        \
             NO_UNROLL                                                                                                  \
             for (int r = 0; r < rows; r++) {                                                                           \

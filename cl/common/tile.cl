@@ -1,6 +1,10 @@
 /* The register tile of the many-channel kernels: ROWS broadcast scalars times VECTORS vectors. */
 #include "vector.cl"
 
+#ifndef SCALAR_SPACE
+#define SCALAR_SPACE __private
+#endif
+
 #define PANEL (VECTORS * VEC)
 
 #define EACH_ROW(r)                                                                                                    \
@@ -18,7 +22,7 @@ INLINE void clear_tile(vec tile[ROWS][VECTORS]) {
     }
 }
 
-INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], const float *const *scalars, int position, const vec *vectors) {
+INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *scalars, int position, const vec *vectors) {
     EACH_ROW(r) {
         vec scalar = (vec)(scalars[r][position]);
         EACH_VECTOR(v) {

@@ -31,18 +31,6 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
            (0.7 * (double)geometry.taps + storing);
 }
 
-static void describe_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list) {
-    int window = (int)geometry->axes[GRC_W].window.size;
-    int64_t shifts[MAX_UNROLLED];
-    for (int tap = 0; tap < window; tap++)
-        shifts[tap] = grc_tap_shift(&geometry->axes[GRC_W], tap);
-    grc_describe_unrolled_window(launch, geometry, list, shifts);
-    grc_table(launch, "row_shifts");
-    for (int64_t t = 0; t < list->count; t += window)
-        for (int i = GRC_D; i <= GRC_H; i++)
-            grc_table_index(launch, grc_tap_shift(&geometry->axes[i], list->taps[t].index[i]));
-}
-
 static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
                           grc_plan *plan) {
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
@@ -54,6 +42,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     if (columns * w->phases > 32 || columns * w->window.size > 256)
         return GRC_UNSUPPORTED("the tile is too large to keep in registers");
     int64_t set = grc_min(grc_round_up(grc_even_part(channels, MAX_SET), width), channels);
+    for (int64_t even = MAX_SET / width * width; even >= MAX_SET / 4 && channels % set; even -= width)
+        set = channels % even ? set : even;
 
     /* To the packer, the channels are one panel of outputs; to the kernel, each set of them is a group. */
     grc_tap_list list;
@@ -76,9 +66,10 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_define(launch, "MAX_ROWS", MAX_ROWS);
     grc_define(launch, "CHANNEL_STRIDE", geometry.src_channel_stride);
     grc_define(launch, "PIXEL_STRIDE", w->src_stride);
+    grc_define(launch, "DST_PIXEL_STRIDE", geometry.dst_channel_stride == 1 ? w->dst_stride : 0);
     grc_define_step(launch, "dst", w->dst_stride, geometry.dst_channel_stride, 1);
     grc_conv_sizes(launch, &geometry, block);
-    describe_window(launch, &geometry, &list);
+    grc_describe_depthwise_window(launch, &geometry, &list);
     grc_conv_buffers(launch, problem, packed_type);
     grc_tap_list_free(&list);
     return GRADCL_OK;

@@ -242,6 +242,18 @@ void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *g
         grc_table_int(launch, list->phase_starts[phase] / w->window.size);
 }
 
+void grc_describe_depthwise_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list) {
+    int window = (int)geometry->axes[GRC_W].window.size;
+    int64_t shifts[GRC_MAX_WINDOW];
+    for (int tap = 0; tap < window; tap++)
+        shifts[tap] = grc_tap_shift(&geometry->axes[GRC_W], tap);
+    grc_describe_unrolled_window(launch, geometry, list, shifts);
+    grc_table(launch, "row_shifts");
+    for (int64_t t = 0; t < list->count; t += window)
+        for (int i = GRC_D; i <= GRC_H; i++)
+            grc_table_index(launch, grc_tap_shift(&geometry->axes[i], list->taps[t].index[i]));
+}
+
 void grc_conv_buffers(grc_launch *launch, const grc_problem *problem, uint32_t packed_type) {
     grc_size(launch, "has_bias", grc_has(problem, GRC_BIAS));
     grc_size(launch, "bias_stride", grc_tensor(problem, GRC_BIAS)->strides[0]);

@@ -72,6 +72,8 @@ void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const
 /* For kernels that unroll the window along W: WINDOW, PHASES, TAP_PHASES, TAP_SHIFTS and the table phase_rows. */
 void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
                                   const int64_t *shifts);
+/* The same for kernels that read the input itself, with the table row_shifts. */
+void grc_describe_depthwise_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list);
 /* The buffers src, packed, bias and dst. */
 void grc_conv_buffers(grc_launch *launch, const grc_problem *problem, uint32_t packed_type);
 

@@ -30,6 +30,7 @@ void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, cons
     const grc_patch_axis *row = &patch->axes[GRC_W];
     patch->geometry = geometry;
     patch->planar = planar;
+    patch->in_place = false;
     patch->channels = channels;
     for (int i = GRC_D; i <= GRC_H; i++)
         lay_out_axis(&patch->axes[i], &geometry->axes[i], block[i], geometry->axes[i].step, false);
@@ -45,8 +46,25 @@ void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, cons
         patch->run_pitch = 0;
         patch->row_floats = row->size * channels;
     }
+    patch->fills_its_box = true;
+    for (int i = GRC_D; i < GRC_AXES; i++)
+        patch->fills_its_box &= (block[i] - 1) * geometry->axes[i].step + grc_window_reach(&geometry->axes[i].window) / geometry->axes[i].phases <= 2 * patch->axes[i].size;
     patch->sample_floats = grc_saturating_mul(patch->axes[GRC_D].size * patch->axes[GRC_H].size, patch->row_floats);
     patch->floats = grc_round_up(grc_saturating_mul(block[GRC_N], patch->sample_floats) + width, 16);
+}
+
+bool grc_can_read_in_place(const grc_conv_geometry *geometry, const int64_t block[GRC_AXES]) {
+    int64_t span = 0;
+    for (int i = 0; i < GRC_AXES; i++) {
+        const grc_conv_axis *axis = &geometry->axes[i];
+        int64_t first = grc_tap_shift(axis, 0), last = grc_tap_shift(axis, axis->window.size - 1);
+        if (grc_min(first, last) < 0 || (axis->positions - 1) * axis->step + grc_max(first, last) >= axis->src_size)
+            return false;
+        span += (block[i] - 1) * axis->step * axis->src_stride;
+    }
+    /* A tile's pixels would fight for one cache set if they were whole pages apart. */
+    int64_t pixel_bytes = geometry->axes[GRC_W].step * geometry->axes[GRC_W].src_stride * 4;
+    return grc_tensor(geometry->problem, GRC_SRC)->type == GRADCL_F32 && geometry->src_channel_stride == 1 && span <= INT32_MAX && pixel_bytes % 8192;
 }
 
 int64_t grc_patch_tap_shift(const grc_patch *patch, int axis, int64_t tap) {
@@ -61,6 +79,12 @@ static int64_t element_of_tap(const grc_patch *patch, int axis, int64_t tap) {
 }
 
 int64_t grc_patch_tap_position(const grc_patch *patch, const struct grc_tap *tap) {
+    if (patch->in_place) {
+        int64_t offset = 0;
+        for (int i = GRC_D; i < GRC_AXES; i++)
+            offset += grc_tap_shift(&patch->geometry->axes[i], tap->index[i]) * patch->geometry->axes[i].src_stride;
+        return offset;
+    }
     int64_t row = element_of_tap(patch, GRC_D, tap->index[GRC_D]) * patch->axes[GRC_H].size +
                   element_of_tap(patch, GRC_H, tap->index[GRC_H]);
     return row * patch->row_floats +
@@ -85,9 +109,12 @@ void grc_patch_describe(const grc_patch *patch, grc_launch *launch) {
         grc_define_step(launch, "src", pixel_stride, geometry->src_channel_stride, 1);
     int64_t steps[] = {h->size * patch->row_floats, patch->row_floats,
                        geometry->axes[GRC_W].step / w->spacing * patch->channels};
+    for (int i = 0; patch->in_place && i < 3; i++)
+        steps[i] = geometry->axes[GRC_D + i].step * geometry->axes[GRC_D + i].src_stride;
     grc_sizes(launch, "patch_step", steps, 3);
+    grc_size(launch, "fills_its_box", patch->fills_its_box);
     grc_size(launch, "patch_floats", patch->floats);
-    grc_size(launch, "sample_floats", patch->sample_floats);
+    grc_size(launch, "sample_floats", patch->in_place ? geometry->axes[GRC_N].src_stride : patch->sample_floats);
     grc_size(launch, "run_pitch", patch->run_pitch);
     grc_size(launch, "run_step", w->spacing);
     grc_size(launch, "run_count", d->size * h->size * w->segment_count);

@@ -14,7 +14,7 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     *config = (grc_config){{[WIDTH] = width,
                             [ROWS] = grc_candidate_at_most(&parameters[ROWS], registers / vectors),
                             [VECTORS] = vectors,
-                            [DEPTH] = 128,
+                            [DEPTH] = geometry.src_channel_stride == 1 && (geometry.phases == 1 || geometry.taps == geometry.phases) ? 512 : 128,
                             [PIXELS] = 256,
                             [CACHE] = width >= 16 ? 512 : 256}};
     double panel_vectors = (double)grc_round_up(geometry.outputs, (int64_t)vectors * width) / width;
@@ -71,6 +71,13 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_conv_ge
     return GRADCL_OK;
 }
 
+/* Forward taps along W lie one after another, in the patch and in the packed weights, if slabs are whole. */
+static int64_t tap_run(const grc_conv_geometry *geometry, const blocking *b) {
+    const grc_conv_axis *w = &geometry->axes[GRC_W];
+    bool adjacent = b->patch.in_place ? w->src_stride == b->slab : b->patch.axes[GRC_W].spacing == 1;
+    return !w->backward && w->window.dilation == 1 && adjacent && geometry->inputs % b->slab == 0 ? w->window.size : 1;
+}
+
 static void add_tables(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,
                        const grc_patch *patch) {
     grc_table(launch, "taps");
@@ -100,6 +107,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     if (b.slab * taps + b.slabs > LONGEST_SUM)
         return GRC_UNSUPPORTED("its sums would be too long for the accuracy bound");
     GRC_TRY(choose_blocking(device, &geometry, config, &b));
+    b.patch.in_place = grc_can_read_in_place(&geometry, b.block);
 
     grc_tap_list list;
     GRC_TRY(grc_tap_list_create(&geometry, true, &list));
@@ -111,8 +119,10 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_define(launch, "INPUTS", geometry.inputs);
     grc_define(launch, "SLAB", b.slab);
     grc_define(launch, "CHANNEL_UNROLL", b.slab <= 4 ? b.slab : 2);
+    grc_define(launch, "TAP_RUN", tap_run(&geometry, &b));
+    grc_define(launch, "IN_PLACE", b.patch.in_place);
     grc_define(launch, "PHASES", phases);
-    grc_define(launch, "SKIP_PADDING", geometry.inputs >= 16 && taps > 1 && geometry.taps <= 64);
+    grc_define(launch, "SKIP_PADDING", !b.patch.in_place && geometry.inputs >= 16 && taps > 1 && geometry.taps <= 64);
     grc_define(launch, "MAX_PIXELS", MAX_PIXELS);
     grc_define(launch, "PATCH_FLOATS", grc_patch_capacity(device));
     grc_define(launch, "SUM_FLOATS", grc_sum_capacity(device));

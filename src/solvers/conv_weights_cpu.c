@@ -22,12 +22,25 @@ static grc_conv_geometry weights_geometry(const grc_problem *problem, bool *dept
     return geometry;
 }
 
+/* Depthwise with channels last is bound by memory, so it is not staged. */
+static bool is_direct(const grc_conv_geometry *geometry, bool depthwise, int width) {
+    return depthwise && geometry->src_channel_stride <= 1 && geometry->dst_channel_stride <= 1 && geometry->outputs % width == 0 &&
+           geometry->axes[GRC_W].window.size <= 16 && geometry->taps <= 128;
+}
+
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     const grc_parameter *parameters = grc_solver_conv_weights_cpu.parameters;
     bool depthwise;
     grc_conv_geometry geometry = weights_geometry(problem, &depthwise);
     int width = grc_candidate_at_most(&parameters[WIDTH], grc_min(grc_native_width(device), 2 * geometry.outputs - 1)),
         registers = grc_accumulator_registers(device);
+    int dividing = width;
+    while (dividing > 4 && geometry.outputs % dividing)
+        dividing /= 2;
+    if (is_direct(&geometry, depthwise, dividing)) {
+        *config = (grc_config){{[WIDTH] = dividing, [ROWS] = registers / 6, [VECTORS] = 1, [PIXELS] = 256, [SUM_ROWS] = 1024, [SPLITS] = 4}};
+        return (double)geometry.positions * (double)(geometry.taps * geometry.outputs) / dividing;
+    }
     int vectors = (int)grc_even_part(grc_ceil_div(geometry.outputs, width), registers / 6);
     int64_t rows = grc_even_part(geometry.taps * geometry.inputs, grc_min(registers / vectors, 10));
     *config = (grc_config){
@@ -37,7 +50,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
 }
 
 typedef struct blocking {
-    bool depthwise;
+    bool depthwise, direct;
+    grc_tap_list list;
     int64_t panel, slab, sum_rows, shares, blocks, splits, partials;
     int64_t block[GRC_AXES];
     grc_patch patch;
@@ -69,14 +83,14 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_conv_ge
                                      geometry->inputs);
     b->sum_rows = grc_round_up(geometry->taps * (b->depthwise ? 1 : b->slab), values[ROWS]);
     if (b->sum_rows * b->panel > grc_sum_capacity(device) * 9 / 8 ||
-        (int64_t)MAX_PIXELS * b->panel > grc_sum_capacity(device) * 3 / 4)
+        (!b->direct && MAX_PIXELS * b->panel > grc_sum_capacity(device) * 3 / 4))
         return GRC_UNSUPPORTED("the window does not fit in private memory");
     for (int64_t pixels = values[PIXELS];; pixels = pixels * 3 / 4) {
         if (pixels < 1)
             return GRC_UNSUPPORTED("one window does not fit in private memory");
         grc_shape_block(geometry, pixels, values[WIDTH], b->block);
         grc_patch_lay_out(&b->patch, geometry, b->block, false, b->slab, values[WIDTH]);
-        if (b->patch.floats <= patch_capacity(device))
+        if (b->direct || b->patch.floats <= patch_capacity(device))
             break;
     }
     b->blocks = grc_block_count(geometry, b->block) / geometry->groups;
@@ -92,12 +106,19 @@ static void add_weights_launch(const grc_device *device, const grc_conv_geometry
     const grc_problem *problem = geometry->problem;
     const int *values = config->values;
     grc_launch *launch = grc_cpu_launch(plan, "conv_weights_cpu", device, problem,
-                                        b->shares * (adds_partials ? values[VECTORS] : b->splits), values[WIDTH]);
+                                        b->shares * (adds_partials ? b->panel / values[WIDTH] : b->splits), values[WIDTH]);
     grc_conv_geometry one_group = *geometry; /* the kernel counts groups among its shares, not its blocks */
     one_group.groups = 1;
     grc_define(launch, "DEPTHWISE", b->depthwise);
     grc_define(launch, "ROWS", values[ROWS]);
-    grc_define(launch, "VECTORS", values[VECTORS]);
+    grc_define(launch, "VECTORS", b->panel / values[WIDTH]);
+    grc_define(launch, "DIRECT", b->direct);
+    if (b->direct) {
+        grc_define(launch, "STEP", geometry->axes[GRC_W].step);
+        grc_define(launch, "SRC_PIXEL_STRIDE", geometry->axes[GRC_W].src_stride);
+        grc_define(launch, "AUX_PIXEL_STRIDE", geometry->axes[GRC_W].dst_stride);
+        grc_describe_depthwise_window(launch, geometry, &b->list);
+    }
     grc_define(launch, "INPUTS", geometry->inputs);
     grc_define(launch, "SLAB", b->slab);
     grc_define(launch, "TAPS", geometry->taps);
@@ -113,18 +134,12 @@ static void add_weights_launch(const grc_device *device, const grc_conv_geometry
     grc_size(launch, "weight_input_stride", geometry->weight_input_stride);
     grc_size(launch, "weight_output_stride", geometry->weight_output_stride);
     grc_patch_describe(&b->patch, launch);
-    int64_t sizes[GRC_AXES];
-    struct grc_tap tap = {{0}};
-    for (int i = 0; i < GRC_AXES; i++)
-        sizes[i] = geometry->axes[i].window.size;
     grc_table(launch, "tap_positions");
-    do
-        grc_table_int(launch, grc_patch_tap_position(&b->patch, &tap));
-    while (grc_next_index(GRC_AXES, sizes, tap.index));
+    for (int64_t t = 0; t < b->list.count; t++)
+        grc_table_int(launch, grc_patch_tap_position(&b->patch, &b->list.taps[t]));
     grc_table(launch, "tap_offsets");
-    do
-        grc_table_index(launch, grc_tap_weight_offset(geometry, &tap));
-    while (grc_next_index(GRC_AXES, sizes, tap.index));
+    for (int64_t t = 0; t < b->list.count; t++)
+        grc_table_index(launch, grc_tap_weight_offset(geometry, &b->list.taps[t]));
     grc_tensor_buffer(launch, "src", problem, GRC_SRC);
     grc_tensor_buffer(launch, "aux", problem, GRC_AUX);
     grc_buffer(launch, "partials", GRC_WORKSPACE, GRADCL_F32, b->partials);
@@ -173,16 +188,22 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
                           grc_plan *plan) {
     blocking b = {.panel = (int64_t)config->values[VECTORS] * config->values[WIDTH]};
     grc_conv_geometry geometry = weights_geometry(problem, &b.depthwise);
+    int width = config->values[WIDTH];
+    b.direct = is_direct(&geometry, b.depthwise, width);
+    if (b.direct)
+        b.panel = grc_even_part(geometry.outputs / width, 256 / width) * width;
     if (config->values[ROWS] * config->values[VECTORS] > 32)
         return GRC_UNSUPPORTED("the tile has more accumulators than any CPU has registers");
     if (grc_has(problem, GRC_BIAS))
-        GRC_TRY(add_bias_launches(device, problem, config->values[WIDTH], plan));
+        GRC_TRY(add_bias_launches(device, problem, width, plan));
     GRC_TRY(choose_blocking(device, &geometry, config,
                             grc_workspace_budget(device, problem) - grc_round_up(plan->workspace_bytes, 64), &b));
     if (b.splits > 1)
         b.partials = grc_plan_reserve(plan, b.splits * b.shares * b.sum_rows * b.panel * 4);
+    GRC_TRY(grc_tap_list_create(&geometry, false, &b.list));
     for (int adds_partials = 0; adds_partials <= (b.splits > 1); adds_partials++)
         add_weights_launch(device, &geometry, config, &b, adds_partials, plan);
+    grc_tap_list_free(&b.list);
     return GRADCL_OK;
 }
 
