@@ -16,14 +16,19 @@ typedef struct {
 } window_row;
 
 INLINE vec load_channels(__global const src_t *from) {
-    PREFETCH((__global const char *)from + 4096);
     return CHANNEL_STRIDE ? LOAD_VEC(src, from) : (vec)(LOAD(src, from));
 }
 
-INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias, float *sums, __global dst_t *to, int pixels, bool stream) {
+INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, idx channel, bool near_edge, vec bias,
+                          float *sums, __global dst_t *to, int pixels, bool stream) {
     const int phase[WINDOW] = TAP_PHASES, shift[WINDOW] = TAP_SHIFTS;
     idx width = sz->src_size[3];
     vec tile[COLUMNS * PHASES];
+    /* Only the last row is new. Between them, a tile's channel vectors ask for the next tile's pixels in order. */
+    UNROLL
+    for (int i = 0; i < COLUMNS * STEP && i < 16; i++)
+        PREFETCH(rows[MAX(row_count - 1, 0)].pixels + (x + 2 * COLUMNS * STEP) * PIXEL_STRIDE +
+                 channel * COLUMNS * STEP + i * VEC);
     UNROLL
     for (int i = 0; i < COLUMNS * PHASES; i++)
         tile[i] = bias;
@@ -35,10 +40,11 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
             UNROLL
             for (int i = 0; i < COLUMNS; i++) {
                 idx at = x + (idx)i * STEP + shift[j];
-                if (!near_edge || (ulong)at < (ulong)width)
-                    tile[i * PHASES + phase[j]] =
-                        MAD(weight, load_channels(rows[row].pixels + at * PIXEL_STRIDE + channel * CHANNEL_STRIDE),
-                            tile[i * PHASES + phase[j]]);
+                bool inside = !near_edge || (ulong)at < (ulong)width;
+                vec value =
+                    load_channels(rows[row].pixels + (inside ? at : 0) * PIXEL_STRIDE + channel * CHANNEL_STRIDE);
+                tile[i * PHASES + phase[j]] =
+                    MAD(weight, AS_VEC(AS_IVEC(value) & -(int)inside), tile[i * PHASES + phase[j]]);
             }
         }
     }
@@ -56,6 +62,7 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
 CONV_KERNEL(conv_depthwise_cpu) {
     float sums[COLUMNS * PHASES * SET + VEC] ALIGNED, biases[SET] ALIGNED;
     window_row rows[MAX_ROWS];
+    rows[0].pixels = src;
     block b = locate_block(sz, item);
     /* Groups are sets of channels here. The last set and each set's last vector step back to end on the last channel.
      */
@@ -85,19 +92,24 @@ CONV_KERNEL(conv_depthwise_cpu) {
                 for (int column = 0; column < b.extent[3]; column += COLUMNS) {
                     idx x = (b.origin[3] + column) * STEP;
                     int pixels = MIN(COLUMNS * PHASES, width - column * PHASES);
-                    bool near_edge = pixels < COLUMNS * PHASES || x + sz->lowest_shift[2] < 0 || x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
-                    __global dst_t *to = dst + output + column * PHASES * sz->dst_stride[3] + first * sz->dst_channel_stride;
+                    bool near_edge = pixels < COLUMNS * PHASES || x + sz->lowest_shift[2] < 0 ||
+                                     x + (idx)(COLUMNS - 1) * STEP + sz->highest_shift[2] >= sz->src_size[3];
+                    __global dst_t *to =
+                        dst + output + column * PHASES * sz->dst_stride[3] + first * sz->dst_channel_stride;
                     bool stream = WHOLE_LINES && !ACCUMULATE && sz->stream && (size_t)to % 64 == 0;
                     NO_UNROLL
                     for (int next = 0; next < SET; next += VEC) {
                         int c = MIN(next, SET - VEC);
                         if (near_edge)
-                            multiply_tile(sz, rows, row_count, x, first + c, true, load_private(biases + c), sums + c, to + c, pixels, false);
+                            multiply_tile(sz, rows, row_count, x, first + c, true, load_private(biases + c), sums + c,
+                                          to + c, pixels, false);
                         else
-                            multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c, to + c, pixels, stream);
+                            multiply_tile(sz, rows, row_count, x, first + c, false, load_private(biases + c), sums + c,
+                                          to + c, pixels, stream);
                     }
                     if (!DIRECT_STORES)
-                        store_block(sz, to + repeated * sz->dst_channel_stride, sz->dst_stride[3], sz->dst_channel_stride, sums + repeated, SET, pixels, SET - repeated);
+                        store_block(sz, to + repeated * sz->dst_channel_stride, sz->dst_stride[3],
+                                    sz->dst_channel_stride, sums + repeated, SET, pixels, SET - repeated);
                 }
             }
         }

@@ -7,7 +7,10 @@
 #define EACH_SUM(m, p, v)                                                                                              \
     UNROLL                                                                                                             \
     for (int m = 0; m < CHANNELS; m++)                                                                                 \
-        UNROLL for (int v = 0; v < VECTORS; v++) UNROLL for (int p = 0; p < PHASES; p++)
+        UNROLL                                                                                                         \
+    for (int v = 0; v < VECTORS; v++)                                                                                  \
+        UNROLL                                                                                                         \
+    for (int p = 0; p < PHASES; p++)
 
 INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, const int *from, int run_floats,
                          __global const packed_t *weights) {
@@ -59,9 +62,12 @@ CONV_KERNEL(conv_rows_cpu) {
     list_patch(sz, &upcoming, &next, src + next.group * INPUTS * sz->src_channel_stride, INPUTS);
     stage_patch(sz, &b, patch, src + b.group * INPUTS * sz->src_channel_stride, INPUTS, src + sz->src_span);
 
-    /* Sums that are stored once, in order, can have rows with no gaps: each row writes over the overhang of the last. */
-    int width = output_width(sz, &b), row_floats = SLAB == INPUTS ? width : ROUND_UP(b.extent[3], VEC) * PHASES, line = 0;
-    int joined = sz->phases[2] == 1 && sz->dst_stride[2] == width * sz->dst_stride[3] && row_floats == width ? b.extent[2] : 1;
+    /* Sums that are stored once, in order, can have rows with no gaps: each row writes over the overhang of the last.
+     */
+    int width = output_width(sz, &b), row_floats = SLAB == INPUTS ? width : ROUND_UP(b.extent[3], VEC) * PHASES,
+        line = 0;
+    int joined =
+        sz->phases[2] == 1 && sz->dst_stride[2] == width * sz->dst_stride[3] && row_floats == width ? b.extent[2] : 1;
     for (int n = 0; n < b.extent[0]; n++) {
         for (int z = 0; z < b.extent[1]; z++) {
             for (int y = 0; y < b.extent[2]; y++, line++) {

@@ -7,7 +7,7 @@
 #define SLABS CEIL_DIV(INPUTS, SLAB)
 #define MAX_TILES CEIL_DIV(MAX_PIXELS, ROWS)
 
-/* With IN_PLACE there is no padding and the input is floats with channels last, so it serves as the patch. */
+/* With IN_PLACE there is no padding and the input is floats, so it serves as the patch. */
 #if IN_PLACE
 #define SCALAR_SPACE __global
 #endif
@@ -67,10 +67,12 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 }
 
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
-APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *patch, int channels, __global const packed_t *weights,
-                         int first_tap, int end_tap, const float *bias, float *sums, fetch_list *upcoming) {
+APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *patch, int channels,
+                         __global const packed_t *weights, int first_tap, int end_tap, const float *bias, float *sums,
+                         fetch_list *upcoming) {
     /* The weights that come next follow these; each tile fetches its share of them. */
     int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;
+    idx channel_stride = sz->src_channel_stride;
     int upcoming_share = CEIL_DIV(upcoming->lines, tiles->count * PHASES);
     for (int i = 0; i < tiles->count; i++) {
         fetch_lines(upcoming, upcoming_share);
@@ -94,7 +96,7 @@ APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *p
                 EACH_VECTOR(v) {
                     vectors[v] = LOAD_VEC(packed, w + c * PANEL + v * VEC);
                 }
-                multiply_into_tile(tile, pixels, c, vectors);
+                multiply_into_tile(tile, pixels, IN_PLACE && src_STEP != 1 ? c * channel_stride : c, vectors);
             }
         }
         EACH_ROW(r) {
@@ -131,7 +133,9 @@ CONV_KERNEL(conv_tiles_cpu) {
                     int channels = INPUTS % SLAB ? MIN(SLAB, INPUTS - slab * SLAB) : SLAB;
                     __global const src_t *inputs = src + (b.group * INPUTS + slab * SLAB) * sz->src_channel_stride;
 #if IN_PLACE
-                    __global const float *slab_patch = inputs + b.origin[0] * sz->src_stride[0] + b.origin[1] * sz->patch_step[0] + b.origin[2] * sz->patch_step[1] + b.origin[3] * sz->patch_step[2];
+                    __global const float *slab_patch =
+                        inputs + b.origin[0] * sz->src_stride[0] + b.origin[1] * sz->patch_step[0] +
+                        b.origin[2] * sz->patch_step[1] + b.origin[3] * sz->patch_step[2];
 #else
                     float *slab_patch = patch + slab * sz->slab_floats;
                     if (!staged)

@@ -33,7 +33,8 @@ INLINE share share_of(SIZES, idx number) {
 #include "common/depthwise_weights.cl"
 
 APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src_t *src, __global const aux_t *aux) {
-    for (idx number = split * sz->block_count / sz->splits; number < (split + 1) * sz->block_count / sz->splits; number++) {
+    for (idx number = split * sz->block_count / sz->splits; number < (split + 1) * sz->block_count / sz->splits;
+         number++) {
         float block_sums[TAPS * PANEL] ALIGNED;
         block b = locate_block(sz, number);
         fill_private(block_sums, TAPS * PANEL, 0.0f);

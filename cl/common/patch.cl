@@ -69,8 +69,10 @@ APART void list_patch(SIZES, fetch_list *list, const block *b, __global const sr
     for (int n = 0; n < b->extent[0] && !empty; n++) {
         for (idx z = low[0]; z < end[0]; z++) {
             for (idx y = low[1]; y < end[1]; y += joined) {
-                idx offset = (b->origin[0] + n) * sz->src_stride[0] + z * sz->src_stride[1] + y * sz->src_stride[2] + low[2] * sz->src_stride[3];
-                list_fetches(list, (size_t)(from + offset), bytes, bytes * sz->src_stride[3], joined * width, bytes * sz->src_channel_stride, channels);
+                idx offset = (b->origin[0] + n) * sz->src_stride[0] + z * sz->src_stride[1] + y * sz->src_stride[2] +
+                             low[2] * sz->src_stride[3];
+                list_fetches(list, (size_t)(from + offset), bytes, bytes * sz->src_stride[3], joined * width,
+                             bytes * sz->src_channel_stride, channels);
             }
         }
     }

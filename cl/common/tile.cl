@@ -22,7 +22,8 @@ INLINE void clear_tile(vec tile[ROWS][VECTORS]) {
     }
 }
 
-INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *scalars, int position, const vec *vectors) {
+INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *scalars, idx position,
+                               const vec *vectors) {
     EACH_ROW(r) {
         vec scalar = (vec)(scalars[r][position]);
         EACH_VECTOR(v) {

@@ -24,8 +24,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
     int width = grc_candidate_at_most(&parameters[WIDTH], grc_min(grc_native_width(device), geometry.groups));
-    int columns = grc_candidate_at_most(&parameters[COLUMNS], grc_min(8 / w->phases, 64 / w->window.size));
-    *config = (grc_config){{[WIDTH] = width, [COLUMNS] = columns, [PIXELS] = 256}};
+    int columns = grc_candidate_at_most(&parameters[COLUMNS], grc_min(8 / w->phases / w->step, 64 / w->window.size));
+    *config = (grc_config){{[WIDTH] = width, [COLUMNS] = columns, [PIXELS] = 1024}};
     double storing = (double)geometry.phases * (geometry.dst_channel_stride == 1 ? 3 : 7);
     return (double)geometry.positions * (double)grc_ceil_div(geometry.groups, width) *
            (0.7 * (double)geometry.taps + storing);

@@ -48,7 +48,9 @@ void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, cons
     }
     patch->fills_its_box = true;
     for (int i = GRC_D; i < GRC_AXES; i++)
-        patch->fills_its_box &= (block[i] - 1) * geometry->axes[i].step + grc_window_reach(&geometry->axes[i].window) / geometry->axes[i].phases <= 2 * patch->axes[i].size;
+        patch->fills_its_box &= (block[i] - 1) * geometry->axes[i].step +
+                                    grc_window_reach(&geometry->axes[i].window) / geometry->axes[i].phases <=
+                                2 * patch->axes[i].size;
     patch->sample_floats = grc_saturating_mul(patch->axes[GRC_D].size * patch->axes[GRC_H].size, patch->row_floats);
     patch->floats = grc_round_up(grc_saturating_mul(block[GRC_N], patch->sample_floats) + width, 16);
 }
@@ -62,9 +64,12 @@ bool grc_can_read_in_place(const grc_conv_geometry *geometry, const int64_t bloc
             return false;
         span += (block[i] - 1) * axis->step * axis->src_stride;
     }
-    /* A tile's pixels would fight for one cache set if they were whole pages apart. */
+    /* A tile's pixels, or its planes, would fight for a few cache sets if they were whole pages apart. */
     int64_t pixel_bytes = geometry->axes[GRC_W].step * geometry->axes[GRC_W].src_stride * 4;
-    return grc_tensor(geometry->problem, GRC_SRC)->type == GRADCL_F32 && geometry->src_channel_stride == 1 && span <= INT32_MAX && pixel_bytes % 8192;
+    bool spread = geometry->src_channel_stride == 1
+                      ? pixel_bytes % 8192
+                      : geometry->taps == 1 && pixel_bytes == 4 && geometry->src_channel_stride % 128;
+    return grc_tensor(geometry->problem, GRC_SRC)->type == GRADCL_F32 && span <= INT32_MAX && spread;
 }
 
 int64_t grc_patch_tap_shift(const grc_patch *patch, int axis, int64_t tap) {

@@ -19,7 +19,7 @@ typedef struct grc_patch_axis {
 typedef struct grc_patch {
     const grc_conv_geometry *geometry;
     bool planar;
-    bool in_place; /* set after laying out: positions then refer to the input itself, which is not staged */
+    bool in_place;      /* set after laying out: positions then refer to the input itself, which is not staged */
     bool fills_its_box; /* most of the input between its first and last elements */
     int64_t channels;
     grc_patch_axis axes[GRC_AXES];
@@ -32,7 +32,8 @@ typedef struct grc_patch {
 void grc_patch_lay_out(grc_patch *patch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES], bool planar,
                        int64_t channels, int width);
 
-/* Whether the input is floats with channels last, no tap meets padding, and offsets within a block fit an int. */
+/* Whether the input is floats that the cache takes well, no tap meets padding, and offsets within a block fit an int.
+ */
 bool grc_can_read_in_place(const grc_conv_geometry *geometry, const int64_t block[GRC_AXES]);
 
 /* Where in its segment a tap starts. */

@@ -51,7 +51,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
             }
         }
     }
-    double multiplies = (geometry.outputs > MAX_SET ? 1.4 : 1.15) * best * (double)geometry.inputs * (double)geometry.taps / (double)w->window.size;
+    double multiplies = (geometry.outputs > MAX_SET ? 1.4 : 1.15) * best * (double)geometry.inputs *
+                        (double)geometry.taps / (double)w->window.size;
     /* A transposition costs as much for one channel as for a vector of them. */
     double staged = w->src_stride * w->step <= 8 ? 3.0 * (double)(geometry.inputs * w->step)
                                                  : 6.0 * (double)grc_round_up(geometry.inputs, width);

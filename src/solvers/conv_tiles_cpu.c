@@ -6,6 +6,13 @@ enum { MAX_PIXELS = 1024, MIN_PIXELS = 48, LONGEST_SUM = 4096 };
 
 extern const grc_solver grc_solver_conv_tiles_cpu;
 
+/* Terms in one pass over a tile. Whole pixels are read best in long passes, and planes a few at a time. */
+static int guess_depth(const grc_conv_geometry *geometry) {
+    if (geometry->src_channel_stride == 1)
+        return geometry->phases == 1 || geometry->taps == geometry->phases ? 512 : 128;
+    return geometry->taps == 1 ? 64 : 128;
+}
+
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     const grc_parameter *parameters = grc_solver_conv_tiles_cpu.parameters;
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
@@ -14,7 +21,7 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     *config = (grc_config){{[WIDTH] = width,
                             [ROWS] = grc_candidate_at_most(&parameters[ROWS], registers / vectors),
                             [VECTORS] = vectors,
-                            [DEPTH] = geometry.src_channel_stride == 1 && (geometry.phases == 1 || geometry.taps == geometry.phases) ? 512 : 128,
+                            [DEPTH] = guess_depth(&geometry),
                             [PIXELS] = 256,
                             [CACHE] = width >= 16 ? 512 : 256}};
     double panel_vectors = (double)grc_round_up(geometry.outputs, (int64_t)vectors * width) / width;
@@ -74,7 +81,8 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_conv_ge
 /* Forward taps along W lie one after another, in the patch and in the packed weights, if slabs are whole. */
 static int64_t tap_run(const grc_conv_geometry *geometry, const blocking *b) {
     const grc_conv_axis *w = &geometry->axes[GRC_W];
-    bool adjacent = b->patch.in_place ? w->src_stride == b->slab : b->patch.axes[GRC_W].spacing == 1;
+    bool adjacent = b->patch.in_place ? w->src_stride == b->slab && geometry->src_channel_stride == 1
+                                      : b->patch.axes[GRC_W].spacing == 1;
     return !w->backward && w->window.dilation == 1 && adjacent && geometry->inputs % b->slab == 0 ? w->window.size : 1;
 }
 

@@ -24,8 +24,8 @@ static grc_conv_geometry weights_geometry(const grc_problem *problem, bool *dept
 
 /* Depthwise with channels last is bound by memory, so it is not staged. */
 static bool is_direct(const grc_conv_geometry *geometry, bool depthwise, int width) {
-    return depthwise && geometry->src_channel_stride <= 1 && geometry->dst_channel_stride <= 1 && geometry->outputs % width == 0 &&
-           geometry->axes[GRC_W].window.size <= 16 && geometry->taps <= 128;
+    return depthwise && geometry->src_channel_stride <= 1 && geometry->dst_channel_stride <= 1 &&
+           geometry->outputs % width == 0 && geometry->axes[GRC_W].window.size <= 16 && geometry->taps <= 128;
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
@@ -38,7 +38,12 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     while (dividing > 4 && geometry.outputs % dividing)
         dividing /= 2;
     if (is_direct(&geometry, depthwise, dividing)) {
-        *config = (grc_config){{[WIDTH] = dividing, [ROWS] = registers / 6, [VECTORS] = 1, [PIXELS] = 256, [SUM_ROWS] = 1024, [SPLITS] = 4}};
+        *config = (grc_config){{[WIDTH] = dividing,
+                                [ROWS] = registers / 6,
+                                [VECTORS] = 1,
+                                [PIXELS] = 256,
+                                [SUM_ROWS] = 1024,
+                                [SPLITS] = 4}};
         return (double)geometry.positions * (double)(geometry.taps * geometry.outputs) / dividing;
     }
     int vectors = (int)grc_even_part(grc_ceil_div(geometry.outputs, width), registers / 6);
@@ -105,8 +110,9 @@ static void add_weights_launch(const grc_device *device, const grc_conv_geometry
                                const blocking *b, bool adds_partials, grc_plan *plan) {
     const grc_problem *problem = geometry->problem;
     const int *values = config->values;
-    grc_launch *launch = grc_cpu_launch(plan, "conv_weights_cpu", device, problem,
-                                        b->shares * (adds_partials ? b->panel / values[WIDTH] : b->splits), values[WIDTH]);
+    grc_launch *launch =
+        grc_cpu_launch(plan, "conv_weights_cpu", device, problem,
+                       b->shares * (adds_partials ? b->panel / values[WIDTH] : b->splits), values[WIDTH]);
     grc_conv_geometry one_group = *geometry; /* the kernel counts groups among its shares, not its blocks */
     one_group.groups = 1;
     grc_define(launch, "DEPTHWISE", b->depthwise);

@@ -113,7 +113,8 @@ int64_t grc_enough_items(const grc_device *device) {
 
 bool grc_streams_output(const grc_device *device, const grc_problem *problem) {
     int64_t cache = grc_max(device->cache_bytes, 8 << 20);
-    return !problem->accumulate && (grc_tensor_bytes(grc_tensor(problem, GRC_DST)) >= cache || grc_problem_bytes(problem) > cache / 2 * 3);
+    return !problem->accumulate &&
+           (grc_tensor_bytes(grc_tensor(problem, GRC_DST)) >= cache || grc_problem_bytes(problem) > cache / 2 * 3);
 }
 
 grc_launch *grc_cpu_launch(grc_plan *plan, const char *kernel, const grc_device *device, const grc_problem *problem,
