@@ -25,8 +25,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
         raise(SIGKILL);
     while (strcmp(action, "hang") == 0)
         sleep(1);
-    const char *spoiled[] = {
-        strcmp(action, "wrong") == 0 ? "#undef INFINITY\n#define INFINITY -1000.0f\n" : "#error broken\n", strings[0]};
+    const char *spoiled[] = {strcmp(action, "wrong") == 0 ? "#define get_global_id(axis) (get_global_id(axis) | 1)\n"
+                                                          : "#error broken\n",
+                             strings[0]};
     return next(context, 2, spoiled, NULL, errcode_ret);
 }
 

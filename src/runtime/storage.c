@@ -56,19 +56,23 @@ void grc_storage_close(gradcl_context *context) {
     grc_text_free(&context->traced);
 }
 
+static gradcl_status add_tables_in(gradcl_context *context, grc_table_source source, const char *folder,
+                                   const char *inner) {
+    grc_path path = grc_path_of("%s/%s", folder, inner);
+    source.name = path.text;
+    return grc_table_add_folder(&context->table, source);
+}
+
 static gradcl_status load_table(gradcl_context *context) {
     const grc_link *link = &context->link;
-    grc_path device = grc_device_key(&link->device),
-             inner = grc_path_of("%s/" GRC_TUNING_FOLDER, link->store.cache_folder.data);
-    grc_table_source source = {inner.text, 0, device.text, &link->log};
+    grc_path device = grc_device_key(&link->device);
+    grc_table_source source = {.device = device.text, .log = &link->log};
     if (link->store.cache_folder.length)
-        GRC_TRY(grc_table_add_folder(&context->table, source));
+        GRC_TRY(add_tables_in(context, source, link->store.cache_folder.data, GRC_TUNING_FOLDER));
     GRC_EACH_STRING(folder, &link->store.search_folders) {
         source.tier++;
-        inner = grc_path_of("%s/" GRC_TUNING_FOLDER, folder);
-        GRC_TRY(grc_table_add_folder(&context->table, source));
-        GRC_TRY(
-            grc_table_add_folder(&context->table, (grc_table_source){folder, source.tier, device.text, &link->log}));
+        GRC_TRY(add_tables_in(context, source, folder, GRC_TUNING_FOLDER));
+        GRC_TRY(add_tables_in(context, source, folder, "."));
     }
     for (const grc_embedded_file *file = context->embedded_tables; file->name; file++)
         GRC_TRY(grc_table_add_text(&context->table,

@@ -4,7 +4,7 @@
 #include "runtime/objects.h"
 
 /* gradcl_tune, for checked arguments. `result` starts zeroed. */
-gradcl_status grc_tune(gradcl_context *context, const grc_spec *spec, const gradcl_tune_options *options,
+gradcl_status grc_tune(gradcl_context *context, const grc_spec *spec, const gradcl_tune_options *given,
                        gradcl_tune_result *result);
 
 #endif
