@@ -49,8 +49,17 @@ static void descriptors_infer_and_check(void) {
     REFUSED(gradcl_conv_transpose_infer(&SMALL_DESC(.bias = GRADCL_TENSOR(GRADCL_F32, 2)), &y),
             "bias is 2 but must be 1");
     REFUSED(gradcl_conv_transpose_infer(&SMALL_DESC(.y = {.rank = 9}), &y), "9 axes");
+    REFUSED(gradcl_conv_transpose_infer(&SMALL_DESC(.y.strides = {9, 9, 2}), &y), "GRADCL_STRIDED");
     REFUSED(gradcl_conv_transpose_infer(&(gradcl_conv_desc){0}, &y), "struct_size");
     REFUSED(gradcl_conv_transpose_infer(NULL, &y), "NULL");
+}
+
+static void the_gradient_of_a_view_is_packed(void) {
+    gradcl_tensor slice = {GRADCL_F32, GRADCL_STRIDED, 3, .sizes = {1, 2, 4}, .strides = {32, 1, 8}};
+    grc_spec spec;
+    OK(grc_spec_from_desc("avg_pool_grad", &GRADCL_POOL_DESC(.x = slice, .window = {2}), &spec));
+    CHECK(grc_tensor(&spec.problem, GRC_DST)->layout == GRADCL_CHANNELS_LAST &&
+          grc_tensor(&spec.problem, GRC_SRC)->layout == GRADCL_CHANNELS_LAST);
 }
 
 static void a_newer_descriptor_is_accepted_if_its_new_fields_are_zero(void) {
@@ -258,8 +267,8 @@ static void eight_threads_share_one_operator(void) {
     }
 }
 
-SUITE(api, TEST(descriptors_infer_and_check), TEST(a_newer_descriptor_is_accepted_if_its_new_fields_are_zero),
-      TEST(devices_are_chosen_by_index_or_name), TEST(bad_runs_are_refused_before_anything_is_written),
-      TEST(slices_of_one_buffer_may_interleave), TEST(packed_weights_serve_other_sizes_solvers_and_streams),
-      TEST(objects_may_be_released_while_work_is_in_flight), TEST(the_callers_own_queue_buffers_and_events_work),
-      TEST(eight_threads_share_one_operator));
+SUITE(api, TEST(descriptors_infer_and_check), TEST(the_gradient_of_a_view_is_packed),
+      TEST(a_newer_descriptor_is_accepted_if_its_new_fields_are_zero), TEST(devices_are_chosen_by_index_or_name),
+      TEST(bad_runs_are_refused_before_anything_is_written), TEST(slices_of_one_buffer_may_interleave),
+      TEST(packed_weights_serve_other_sizes_solvers_and_streams), TEST(objects_may_be_released_while_work_is_in_flight),
+      TEST(the_callers_own_queue_buffers_and_events_work), TEST(eight_threads_share_one_operator));

@@ -90,6 +90,11 @@ class Run(CliTest):
             self.assertIn(cause, message)
         self.assertEqual((self.folder / "y.npy").read_bytes(), b"precious")
 
+    def test_values_that_would_be_lost_are_refused(self):
+        self.assertIn("one place", self.gradcl(*RUN, "x.strides=1", status=2))
+        pool = ["run", "max_pool window=2", "--in", "x=x.npy", "--out", "y=a.npy", "--out", "indices=./a.npy"]
+        self.assertIn("both be written", self.gradcl(*pool, status=2))
+
     def test_outputs_appear_together_or_not_at_all(self):
         self.write("dy.npy", npy((1, 1, 6), X))
         words = ["run", "conv_transpose_grad_weight w=2x1x2 stride=2", "--in", "x=x.npy", "--in", "dy=dy.npy"]

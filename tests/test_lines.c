@@ -69,6 +69,8 @@ static const char *const canonical_forms[][2] = {
     {"conv x=1x1x4 w=1x1x1 activation=leaky_relu alpha=.10", "conv x=1x1x4 w=1x1x1 activation=leaky_relu alpha=0.1"},
     {"conv_grad_weight x=2x2x4 w=2x2x1 type=f16 w.type=f32 dy.strides=0",
      "conv_grad_weight x=2x2x4 w=2x2x1 type=f16 dy.strides=0,0,0 dw.type=f32"},
+    {"max_pool_grad x=1x2x4 window=2 indices=1 x.layout=last",
+     "max_pool_grad x=1x2x4 window=2 indices=1 dx.layout=last"},
 };
 
 static void bad_lines_are_refused_by_cause(void) {

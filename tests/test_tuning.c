@@ -28,15 +28,14 @@ static grc_verdict judge_by_formula(void *user, const grc_candidate *candidate) 
 
 static void the_search_climbs_from_a_poor_start(void) {
     grc_spec spec;
-    grc_device no_cpu = {0}; /* so that no guess helps */
     OK(grc_spec_from_line("conv x=8x64x56x56 w=64x64x3x3", &spec));
     for (uint64_t seed = 0; seed < 10; seed++) {
         landscape l = {grc_find_solver("conv_tiles_cpu", 14), INFINITY};
-        grc_search search = {&no_cpu, &spec.problem, judge_by_formula, &l, {l.solver, {{4, 2, 1, 64, 64, 640}}},
-                             {seed}};
+        grc_search search = {&shared_context()->link.device,       &spec.problem, judge_by_formula, &l,
+                             {l.solver, {{4, 2, 1, 64, 64, 640}}}, {seed}};
         judge_by_formula(&l, &search.best);
         CHECK(l.best > 5);
-        grc_search_run(&search);
+        grc_search_climb(&search);
         note("seed %d: %f", (int)seed, l.best);
         CHECK(l.best < 1.2);
     }
@@ -98,10 +97,28 @@ static void stale_and_absurd_records_give_way_to_an_older_one(void) {
     write_table(tables.text, "good", record_text(POOL, "pool_generic", 1, "32", 1));
     write_table(tables.text, "stale", record_text(POOL, "pool_generic", 0, "16", 2));
     write_table(tables.text, "unknown", record_text(POOL, "magic", 1, "16", 3));
+    grc_table_records table = {0};
+    OK(grc_table_add_folder(&table, (grc_table_source){tables.text}));
+    OK(grc_table_consolidate(root, &table, true, NULL));
+    grc_table_free(&table);
     write_table(tables.text, "other_kind", record_text(POOL, "conv_generic", 1, "16", 4));
     for (int i = 0; i < GRC_COUNT(absurd); i++)
         write_table(tables.text, grc_path_of("absurd%d", i).text, record_text(POOL, "pool_generic", 1, absurd[i], 5));
     check_choice(&GRADCL_CONTEXT_OPTIONS(.cache_folder = root), "", POOL, "tuned", 32);
+}
+
+static void records_made_under_constraints_do_not_spread(void) {
+    const char *root = scratch_folder();
+    gradcl_context_options options = GRADCL_CONTEXT_OPTIONS(.cache_folder = root), limited = options;
+    gradcl_context *context;
+    limited.workspace_limit = 1;
+    write_table(grc_path_of("%s/tuning", root).text, "empty",
+                record_text("max_pool x=0x8x20x20 window=2 stride=2", "pool_generic", 1, "32", 1));
+    OK(gradcl_context_create(&limited, &context));
+    OK(gradcl_tune(context, POOL, &GRADCL_TUNE_OPTIONS(.budget_seconds = 1e-6), NULL));
+    check_choice(&limited, "", POOL, "tuned", 0);
+    check_choice(&options, "", POOL, "guess", 0);
+    gradcl_context_release(context);
 }
 
 static void every_truncation_and_bit_flip_of_a_record_is_harmless(void) {
@@ -192,6 +209,6 @@ static void the_binary_cache_keeps_to_its_limit(void) {
 }
 
 SUITE(tuning, TEST(the_search_climbs_from_a_poor_start), TEST(records_are_looked_up_in_order),
-      TEST(stale_and_absurd_records_give_way_to_an_older_one),
+      TEST(stale_and_absurd_records_give_way_to_an_older_one), TEST(records_made_under_constraints_do_not_spread),
       TEST(every_truncation_and_bit_flip_of_a_record_is_harmless), TEST(tuning_is_remembered_unless_it_is_cancelled),
       TEST(an_effort_tunes_on_first_use_even_with_nowhere_to_write), TEST(the_binary_cache_keeps_to_its_limit));

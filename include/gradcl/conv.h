@@ -29,7 +29,8 @@ typedef enum gradcl_arithmetic {
     GRADCL_ARITHMETIC_DIRECT = 1 /* only the products in the definition */
 } gradcl_arithmetic;
 
-/* One descriptor serves a layer's forward operator and both of its gradients. Lists have one entry per spatial axis. */
+/* One descriptor serves a layer's forward operator and both of its gradients, except that a field which is only for one
+ * direction is refused in the other. Lists have one entry per spatial axis. */
 typedef struct gradcl_conv_desc {
     uint32_t struct_size;
     uint32_t has_bias; /* 1: add a bias, or produce dbias with dw. Giving sizes in `bias` or `dbias` says the same. */

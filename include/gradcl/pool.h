@@ -20,7 +20,8 @@ typedef enum gradcl_index_scope {
     GRADCL_INDEX_PLANE = 1   /* from the start of one sample's channel, as in PyTorch */
 } gradcl_index_scope;
 
-/* One descriptor serves a layer's forward operator and its gradient. Lists have one entry per spatial axis. */
+/* One descriptor serves a layer's forward operator and its gradient, except that the forward one refuses `accumulate`.
+ * Lists have one entry per spatial axis. */
 typedef struct gradcl_pool_desc {
     uint32_t struct_size;
     uint32_t ceil_mode; /* 1: round the output size up, but drop a last window that starts past the input */

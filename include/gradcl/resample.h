@@ -27,7 +27,8 @@ typedef enum gradcl_rounding {
     GRADCL_ROUND_CEIL = 3
 } gradcl_rounding;
 
-/* One descriptor serves the forward operator and its gradient. Lists have one entry per axis, N and C included. */
+/* One descriptor serves the forward operator and its gradient, except that the forward one refuses `accumulate`. Lists
+ * have one entry per axis, N and C included. */
 typedef struct gradcl_resample_desc {
     uint32_t struct_size;
     uint32_t mode;      /* gradcl_resample_mode */

@@ -31,8 +31,8 @@ typedef enum gradcl_layout {
 /* This struct never grows.
  *
  * In a descriptor, whatever is left zero is inferred: sizes (when rank is 0) by the operator's shape rule, a gradient's
- * type, layout and strides from its forward tensor, an output's type and layout from the input. With nothing to
- * follow, a tensor is float32 and channels first. Sizes that are given are checked.
+ * type and layout from its forward tensor, an output's type and layout from the input. An inferred tensor is packed,
+ * even if it follows a view. With nothing to follow, it is float32 and channels first. Given sizes are checked.
  *
  * Only axis 0 may have size 0, which makes a run a no-op. An input may have strides of 0; an output must not overlap
  * itself. Strides are never negative, and those of size-1 axes are ignored. */

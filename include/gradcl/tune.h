@@ -28,7 +28,7 @@ typedef struct gradcl_tune_options {
     uint32_t struct_size;
     uint32_t reserved;
     double budget_seconds; /* 0: 10. The candidate in hand is finished, so a slow compiler can overrun it. */
-    const char *start;     /* a solver, perhaps with parameters, to search from; NULL: the best known */
+    const char *start;     /* a solver, perhaps with parameters, to search from; NULL: every solver */
     gradcl_tune_fn progress;
     void *progress_user;
 } gradcl_tune_options;

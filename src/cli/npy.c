@@ -6,6 +6,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAGIC "\x93NUMPY"
@@ -138,15 +139,9 @@ static gradcl_tensor in_file_order(const gradcl_tensor *tensor, bool fortran_ord
     return walk;
 }
 
-/* Elements that share memory, as with a zero stride, have to agree. The first of them is stored first. */
-static bool repeats_an_element(const gradcl_tensor *walk, const int64_t *at) {
-    for (uint32_t axis = 0; axis < walk->rank; axis++)
-        if (at[axis] && !walk->strides[axis])
-            return true;
-    return false;
-}
-
-gradcl_status npy_read_data(FILE *file, const npy_header *header, const gradcl_tensor *tensor, void *data) {
+/* Elements that share memory have to agree, so `stored` marks the places of a tensor that overlaps itself. */
+static gradcl_status read_elements(FILE *file, const npy_header *header, const gradcl_tensor *tensor, void *data,
+                                   bool *stored) {
     unsigned char chunk[CHUNK_BYTES];
     gradcl_tensor walk = in_file_order(tensor, header->fortran_order);
     int64_t at[GRADCL_MAX_RANK] = {0}, element = grc_element_bytes(tensor);
@@ -158,16 +153,27 @@ gradcl_status npy_read_data(FILE *file, const npy_header *header, const gradcl_t
             double value = decode(header, chunk + i * (size_t)header->item_bytes);
             if (!fits(tensor->type, value))
                 return GRC_INVALID("it holds %g, which does not fit the type %s", value, grc_type_names[tensor->type]);
-            char converted[8], *place = (char *)data + grc_tensor_offset(&walk, at) * element;
+            int64_t offset = grc_tensor_offset(&walk, at);
+            char converted[8], *place = (char *)data + offset * element;
             grc_store_element(tensor->type, converted, 0, value);
-            if (tensor->layout == GRADCL_STRIDED && repeats_an_element(&walk, at) &&
-                memcmp(place, converted, (size_t)element) != 0)
-                return GRC_INVALID("its values differ along an axis whose stride is 0");
+            if (stored && stored[offset] && memcmp(place, converted, (size_t)element) != 0)
+                return GRC_INVALID("it has different values for elements that the strides put in one place");
+            if (stored)
+                stored[offset] = true;
             memcpy(place, converted, (size_t)element);
             grc_next_index((int)walk.rank, walk.sizes, at);
         }
     }
     return GRADCL_OK;
+}
+
+gradcl_status npy_read_data(FILE *file, const npy_header *header, const gradcl_tensor *tensor, void *data) {
+    if (!grc_tensor_overlaps_itself(tensor))
+        return read_elements(file, header, tensor, data, NULL);
+    bool *stored = calloc((size_t)grc_tensor_span(tensor) + 1, sizeof *stored);
+    gradcl_status status = stored ? read_elements(file, header, tensor, data, stored) : GRC_NO_MEMORY();
+    free(stored);
+    return status;
 }
 
 void npy_write(FILE *file, const gradcl_tensor *tensor, const void *data) {

@@ -37,9 +37,6 @@ static gradcl_status assign_paths(job *j, const cli_list *list, bool input) {
         const char **path = input ? &j->roles[role].input_path : &j->roles[role].output_path;
         if (*path)
             return GRC_INVALID("%s names %s twice", option, gradcl_role_name(role));
-        for (int other = 0; !input && other < GRC_ROLES; other++)
-            if (j->roles[other].output_path && strcmp(j->roles[other].output_path, item + length + 1) == 0)
-                return GRC_INVALID("two outputs would both be written to %s", item + length + 1);
         *path = item + length + 1;
     }
     return GRADCL_OK;
@@ -150,6 +147,9 @@ static gradcl_status write_outputs(job *j) {
         if (!t->output_path)
             continue;
         GRC_TRY(grc_draft_open(&t->output, t->output_path));
+        for (const tensor_files *earlier = j->roles; earlier < t; earlier++)
+            if (grc_drafts_collide(&earlier->output, &t->output))
+                return GRC_INVALID("two outputs would both be written to %s", t->output_path);
         GRC_TRY(transfer(t, gradcl_op_tensor(j->op, role), GRADCL_READ));
         GRC_TRY(grc_draft_close(&t->output));
     }
@@ -170,7 +170,7 @@ static gradcl_status run(job *j, const cli_arguments *arguments) {
     if (!arguments->outputs.count)
         return GRC_INVALID("nothing would be written: add --out %s=FILE", gradcl_role_name(j->spec.op->roles[GRC_DST]));
     GRC_TRY(cli_open_context(arguments, &j->context));
-    GRC_TRY(grc_op_create(j->context, &j->spec, arguments->solver, &j->op));
+    GRC_TRY(grc_op_create(j->context, &j->spec, arguments->solver, true, &j->op));
     GRC_TRY(compute(j));
     return write_outputs(j);
 }

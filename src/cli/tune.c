@@ -32,7 +32,7 @@ typedef struct session {
     int finished, total;
     double budget, started, log_gain;
     grc_text deadly; /* candidates of this problem, one after another */
-    char candidate[256], best[256];
+    char candidate[256];
     bool draws_bar, unsaved;
 } session;
 
@@ -42,8 +42,7 @@ static gradcl_tune_action before_candidate(void *user, const gradcl_tune_progres
         if (strcmp(deadly, progress->candidate) == 0)
             return GRADCL_TUNE_SKIP;
     }
-    cli_report(&s->task,
-               json_pack("{ss ss}", "candidate", progress->candidate, "best", progress->best ? progress->best : ""));
+    cli_report(&s->task, json_pack("{ss}", "candidate", progress->candidate));
     return GRADCL_TUNE_CONTINUE;
 }
 
@@ -53,8 +52,7 @@ static gradcl_status tune_in_child(cli_task *task) {
     gradcl_tune_result result = {sizeof result};
     gradcl_tune_options options =
         GRADCL_TUNE_OPTIONS(.budget_seconds = fmax(s->budget - (grc_seconds() - s->started), s->budget / 4),
-                            .start = *s->best ? s->best : s->arguments->solver, .progress = before_candidate,
-                            .progress_user = s);
+                            .start = s->arguments->solver, .progress = before_candidate, .progress_user = s);
     GRC_TRY(cli_open_context(s->arguments, &context));
     gradcl_status status = gradcl_tune(context, s->line, &options, &result);
     if (status == GRADCL_OK)
@@ -94,13 +92,12 @@ static void print_result(session *s, json_t *report) {
 
 static void receive(cli_task *task, json_t *report) {
     session *s = (session *)task;
-    const char *candidate, *best;
+    const char *candidate;
     if (!report) {
         if (s->draws_bar && s->finished < s->total)
             draw_bar(s);
-    } else if (json_unpack(report, "{ss ss}", "candidate", &candidate, "best", &best) == 0) {
+    } else if (json_unpack(report, "{ss}", "candidate", &candidate) == 0) {
         snprintf(s->candidate, sizeof s->candidate, "%s", candidate);
-        snprintf(s->best, sizeof s->best, "%s", best);
     } else {
         print_result(s, report);
     }
@@ -109,7 +106,6 @@ static void receive(cli_task *task, json_t *report) {
 static gradcl_status tune_problem(session *s) {
     int finished_before = s->finished;
     s->started = grc_seconds();
-    s->best[0] = '\0';
     grc_text_free(&s->deadly);
     for (int deaths = 0;; deaths++) {
         s->candidate[0] = '\0';

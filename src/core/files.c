@@ -1,5 +1,6 @@
 #include "core/files.h"
 
+#include "core/folders.h"
 #include "core/random.h"
 #include "core/system.h"
 
@@ -102,6 +103,11 @@ void grc_draft_discard(grc_draft *draft) {
     grc_text_free(&draft->path);
     grc_text_free(&draft->temporary);
     draft->file = NULL;
+}
+
+bool grc_drafts_collide(const grc_draft *a, const grc_draft *b) {
+    return a->temporary.length && b->temporary.length &&
+           grc_file_exists(grc_path_of("%s%s", a->path.data, b->temporary.data + b->path.length).text);
 }
 
 gradcl_status grc_write_file(const char *path, const grc_text *contents) {

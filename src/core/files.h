@@ -24,6 +24,8 @@ gradcl_status grc_draft_open(grc_draft *draft, const char *path);
 gradcl_status grc_draft_close(grc_draft *draft);
 gradcl_status grc_draft_publish(grc_draft *draft);
 void grc_draft_discard(grc_draft *draft);
+/* Whether two open drafts have one destination, however its path is spelled. */
+bool grc_drafts_collide(const grc_draft *a, const grc_draft *b);
 
 gradcl_status grc_write_file(const char *path, const grc_text *contents);
 

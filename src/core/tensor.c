@@ -26,6 +26,9 @@ uint64_t gradcl_tensor_bytes(const gradcl_tensor *tensor) {
 gradcl_status grc_tensor_check_sizes(const char *name, const gradcl_tensor *tensor) {
     if (tensor->rank > GRADCL_MAX_RANK)
         return GRC_INVALID("%s has %u axes; the most is %d", name, tensor->rank, GRADCL_MAX_RANK);
+    for (int axis = 0; axis < GRADCL_MAX_RANK && !tensor->layout; axis++)
+        if (tensor->strides[axis])
+            return GRC_INVALID("%s has strides but no layout; set its layout to GRADCL_STRIDED", name);
     int64_t elements = 1;
     for (uint32_t axis = 0; axis < tensor->rank; axis++) {
         if (tensor->sizes[axis] < (axis ? 1 : 0))

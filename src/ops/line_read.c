@@ -163,7 +163,10 @@ static gradcl_status read_shapes(words *line, grc_spec *spec) {
     return GRADCL_OK;
 }
 
-static bool has_role(const grc_operator *op, gradcl_role role) {
+static bool has_role(words *line, const grc_operator *op, gradcl_role role) {
+    const char *indices = op->kind == GRC_MAX_POOL_GRAD ? take(line, "indices") : NULL;
+    if (role == GRADCL_X && indices && strcmp(indices, "1") == 0)
+        return false;
     for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
         if (op->roles[slot] == role)
             return true;
@@ -175,7 +178,7 @@ static const char *take_attribute(words *line, const grc_operator *op, gradcl_ro
                                   char key[32]) {
     snprintf(key, 32, "%s.%s", gradcl_role_name(role), attribute);
     const char *text = take(line, key);
-    if (text || has_role(op, grc_forward_role(role)))
+    if (text || has_role(line, op, grc_forward_role(role)))
         return text;
     snprintf(key, 32, "%s.%s", gradcl_role_name(grc_forward_role(role)), attribute);
     return take(line, key);
@@ -217,7 +220,7 @@ static gradcl_status read_pairs(words *line, grc_spec *spec) {
     if (text)
         GRC_TRY(read_choice("layout", text, grc_layout_names, &layout));
     for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
-        if (spec->op->roles[slot])
+        if (spec->op->roles[slot] && has_role(line, spec->op, spec->op->roles[slot]))
             GRC_TRY(read_storage(line, spec, spec->op->roles[slot], type, layout));
     for (int i = 0; i < family->field_count; i++)
         GRC_TRY(read_field(line, spec, &family->fields[i], (int)rank));

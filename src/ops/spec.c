@@ -25,14 +25,14 @@ gradcl_status grc_spec_set_sizes(grc_spec *spec, gradcl_role role, uint32_t rank
     return grc_tensor_check_sizes(gradcl_role_name(role), tensor);
 }
 
-/* Fills in what `tensor` leaves open from a tensor of the same sizes. */
+/* Fills in what `tensor` leaves open. A view passes on where its channels are, but not its gaps. */
 static void follow(gradcl_tensor *tensor, const gradcl_tensor *model) {
     if (!tensor->type)
         tensor->type = model->type;
-    if (!tensor->layout) {
-        tensor->layout = model->layout;
-        memcpy(tensor->strides, model->strides, sizeof model->strides);
-    }
+    if (!tensor->layout)
+        tensor->layout = model->layout != GRADCL_STRIDED ? model->layout
+                         : grc_channels_innermost(model) ? GRADCL_CHANNELS_LAST
+                                                         : GRADCL_CHANNELS_FIRST;
 }
 
 /* x decides the type of every float tensor, and the layout of the other activations. */
@@ -41,10 +41,8 @@ static void follow_x(const grc_spec *spec, gradcl_role role, gradcl_tensor *tens
     follow(&x, grc_spec_tensor(spec, GRADCL_DX));
     if (!tensor->type)
         tensor->type = role == GRADCL_INDICES ? GRADCL_I64 : x.type;
-    if (!tensor->layout && (role == GRADCL_X || role == GRADCL_Y || role == GRADCL_INDICES)) {
-        bool last = x.layout == GRADCL_STRIDED ? grc_channels_innermost(&x) : x.layout == GRADCL_CHANNELS_LAST;
-        tensor->layout = last ? GRADCL_CHANNELS_LAST : GRADCL_CHANNELS_FIRST;
-    }
+    if (role == GRADCL_X || role == GRADCL_Y || role == GRADCL_INDICES)
+        follow(tensor, &x);
 }
 
 gradcl_status grc_spec_use(grc_spec *spec, grc_slot slot, gradcl_access access) {
@@ -147,10 +145,10 @@ static gradcl_status check_field(grc_spec *spec, const grc_field *field, int ran
 static gradcl_status gather_sizes(grc_spec *spec) {
     for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
         const gradcl_tensor *tensor = grc_spec_tensor(spec, role);
-        if (!tensor || !tensor->rank)
+        if (!tensor)
             continue;
         GRC_TRY(grc_tensor_check_sizes(gradcl_role_name(role), tensor));
-        if (role != grc_forward_role(role))
+        if (tensor->rank && role != grc_forward_role(role))
             GRC_TRY(grc_about(gradcl_role_name(role),
                               grc_spec_set_sizes(spec, grc_forward_role(role), tensor->rank, tensor->sizes)));
     }

@@ -69,7 +69,9 @@ void grc_storage_trace(gradcl_context *context, const char *line);
 
 /* The planning half of creation: no compiler and no device memory. `solver` may be NULL. */
 gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, const char *solver, grc_choice *choice);
-gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const char *solver, gradcl_op **op);
+/* `keep` caches the kernels' binaries, which is not worth it for a candidate on trial. */
+gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const char *solver, bool keep,
+                            gradcl_op **op);
 
 /* Checks that a tensor fits where it is bound. */
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset);

@@ -25,7 +25,7 @@ gradcl_status grc_context_choose(gradcl_context *context, const grc_spec *spec, 
     return status == GRADCL_ERROR_UNSUPPORTED ? grc_choose_by_guess(device, problem, generic, choice) : status;
 }
 
-static gradcl_status prepare(gradcl_op *op, const char *solver) {
+static gradcl_status prepare(gradcl_op *op, const char *solver, bool keep) {
     grc_link *link = &op->context->link;
     const grc_plan *plan = &op->choice.plan;
     grc_spec_print(&op->spec, &op->line);
@@ -39,7 +39,7 @@ static gradcl_status prepare(gradcl_op *op, const char *solver) {
         grc_config_print(op->choice.solver, &op->choice.config, &op->solver_text);
     GRC_TRY(grc_text_status(&op->solver_text));
     for (int i = 0; i < plan->launch_count; i++) {
-        GRC_TRY(grc_launch_prepare(link, &plan->launches[i], !solver, &op->launches[i]));
+        GRC_TRY(grc_launch_prepare(link, &plan->launches[i], keep, &op->launches[i]));
         if (plan->launches[i].packs_weights) {
             grc_text_printf(&op->packing_key, "%s", op->launches[i].kernel->id.text);
             grc_launch_constants(&plan->launches[i], &op->packing_key);
@@ -49,7 +49,8 @@ static gradcl_status prepare(gradcl_op *op, const char *solver) {
     return grc_text_status(&op->packing_key);
 }
 
-gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const char *solver, gradcl_op **op) {
+gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const char *solver, bool keep,
+                            gradcl_op **op) {
     gradcl_op *made = calloc(1, sizeof *made);
     if (!made)
         return GRC_NO_MEMORY();
@@ -57,7 +58,7 @@ gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const
     made->context = context;
     made->spec = *spec;
     gradcl_context_retain(context);
-    gradcl_status status = grc_about(spec->op->name, prepare(made, solver));
+    gradcl_status status = grc_about(spec->op->name, prepare(made, solver, keep));
     if (status == GRADCL_OK)
         *op = made;
     else

@@ -55,12 +55,17 @@ static double distance_between(const grc_record *a, const grc_record *b) {
     return strcmp(a->problem.data, b->problem.data) == 0 ? -1 : distance;
 }
 
+const grc_solver *grc_record_solver(const grc_record *record) {
+    const grc_solver *solver = grc_find_solver(record->solver, strlen(record->solver));
+    return solver && solver->revision == record->revision ? solver : NULL;
+}
+
 static gradcl_status plan_record(const grc_record *record, const grc_device *device, const grc_problem *problem,
                                  grc_choice *choice) {
-    const grc_solver *solver = choice->solver = grc_find_solver(record->solver, strlen(record->solver));
+    const grc_solver *solver = choice->solver = grc_record_solver(record);
     const json_t *parameters = json_object_get(record->json, "parameters");
     double cost;
-    if (!solver || json_integer_value(json_object_get(record->json, "revision")) != solver->revision)
+    if (!solver)
         return GRC_UNSUPPORTED("this version lacks that solver, or that revision of it");
     /* A parameter that was added since the record was made keeps its guess. */
     GRC_TRY(grc_solver_guess(device, problem, solver, &choice->config, &cost));
@@ -72,12 +77,18 @@ static gradcl_status plan_record(const grc_record *record, const grc_device *dev
     return grc_choice_plan(device, problem, choice);
 }
 
+/* An empty batch, or a tighter workspace limit, rules out solvers that may be the best here. */
+static bool is_relevant(const grc_record *record, const grc_record *wanted, const grc_device *device) {
+    return strcmp(record->layer.data, wanted->layer.data) == 0 && (record->sizes[0] || !wanted->sizes[0]) &&
+           (!record->workspace_limit || record->workspace_limit >= device->workspace_limit);
+}
+
 static gradcl_status choose_among(const grc_table_records *table, const grc_record *wanted, match *matches,
                                   const grc_device *device, const grc_problem *problem, const grc_log *log,
                                   grc_choice *choice) {
     size_t count = 0;
     for (const grc_record *record = table->records; record < table->records + table->count; record++)
-        if (strcmp(record->layer.data, wanted->layer.data) == 0)
+        if (is_relevant(record, wanted, device))
             matches[count++] = (match){record, distance_between(record, wanted)};
     qsort(matches, count, sizeof *matches, by_merit);
     for (size_t i = 0; i < count; i++) {

@@ -26,6 +26,8 @@ void grc_record_print(const grc_device *device, const char *problem, const grc_s
         json_pack("{si ss ss ss si so sf sf sI}", "format", GRC_TABLE_FORMAT, "device", grc_device_key(device).text,
                   "problem", problem, "solver", solver->name, "revision", solver->revision, "parameters", parameters,
                   "ms", ms, "guess_ms", guess_ms, "time", (json_int_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    if (device->workspace_limit < GRC_HUGE)
+        json_object_set_new(record, "workspace_limit", json_integer(device->workspace_limit));
     grc_text_append_json(line, record, 0);
     grc_text_printf(line, "\n");
     json_decref(record);
@@ -45,7 +47,7 @@ static gradcl_status append(grc_table_records *table, grc_record *record) {
 }
 
 static gradcl_status read_record(grc_table_records *table, const grc_table_source *source, grc_record *record) {
-    json_int_t format = json_integer_value(json_object_get(record->json, "format")), revision;
+    json_int_t format = json_integer_value(json_object_get(record->json, "format"));
     const char *problem;
     json_t *parameters;
     json_error_t error;
@@ -54,11 +56,12 @@ static gradcl_status read_record(grc_table_records *table, const grc_table_sourc
     if (format < 1)
         return GRC_INVALID("it has no format version");
     if (json_unpack_ex(record->json, &error, 0, "{ss ss ss sI so sI}", "device", &record->device, "problem", &problem,
-                       "solver", &record->solver, "revision", &revision, "parameters", &parameters, "time",
+                       "solver", &record->solver, "revision", &record->revision, "parameters", &parameters, "time",
                        &record->time) != 0)
         return GRC_INVALID("%s", error.text);
     if (source->device && strcmp(record->device, source->device) != 0)
         return GRADCL_OK;
+    record->workspace_limit = json_integer_value(json_object_get(record->json, "workspace_limit"));
     grc_spec spec;
     GRC_TRY(grc_spec_from_line(problem, &spec));
     GRC_TRY(grc_record_describe(record, &spec));
@@ -142,12 +145,22 @@ static int by_subject_then_newest(const void *first, const void *second) {
     return by_subject(a, b) ? by_subject(a, b) : (a->time < b->time) - (a->time > b->time);
 }
 
+/* A record of a solver that only another version has must not replace the one that this version uses. */
+static bool is_replaced(const grc_record *first, const grc_record *record) {
+    for (const grc_record *newer = record; newer > first && by_subject(--newer, record) == 0;) {
+        bool alike = strcmp(newer->solver, record->solver) == 0 && newer->revision == record->revision;
+        if (newer->workspace_limit == record->workspace_limit && (alike || grc_record_solver(newer)))
+            return true;
+    }
+    return false;
+}
+
 size_t grc_table_print(grc_table_records *table, grc_text *lines) {
     size_t printed = 0;
     if (table->count)
         qsort(table->records, table->count, sizeof *table->records, by_subject_then_newest);
     for (size_t i = 0; i < table->count; i++) {
-        if (i && by_subject(&table->records[i - 1], &table->records[i]) == 0)
+        if (is_replaced(table->records, &table->records[i]))
             continue;
         grc_text_append_json(lines, table->records[i].json, 0);
         grc_text_printf(lines, "\n");

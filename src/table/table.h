@@ -19,8 +19,9 @@ typedef struct grc_record {
     const char *device, *solver;
     grc_text problem, layer; /* canonical; and without batch and spatial sizes */
     int64_t sizes[2 * GRADCL_MAX_RANK];
-    json_int_t time;
-    int tier; /* a lower tier wins over a newer record */
+    json_int_t revision, time;
+    json_int_t workspace_limit; /* under which it was tuned, or 0 */
+    int tier;                   /* a lower tier wins over a newer record */
 } grc_record;
 
 /* Starts zeroed. */
@@ -50,13 +51,15 @@ void grc_table_free(grc_table_records *table);
 /* One line of a table. */
 void grc_record_print(const grc_device *device, const char *problem, const grc_solver *solver, const grc_config *config,
                       double ms, double guess_ms, grc_text *line);
-/* The newest record for each device and problem, one a line. Returns how many. */
+/* The records that no newer one replaces, one a line. Returns how many. */
 size_t grc_table_print(grc_table_records *table, grc_text *lines);
 
 /* ---- lookup.c ---- */
 
 /* Fills in a record's problem, layer and sizes. */
 gradcl_status grc_record_describe(grc_record *record, const grc_spec *spec);
+/* NULL if this version lacks that solver, or that revision of it. */
+const grc_solver *grc_record_solver(const grc_record *record);
 void grc_record_free(grc_record *record);
 
 /* The best record that still plans: of this problem, else of the nearest size. GRADCL_ERROR_UNSUPPORTED if none. */

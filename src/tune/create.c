@@ -11,7 +11,7 @@ static gradcl_status create(gradcl_context *context, const grc_spec *spec, const
         if (strcmp(known.source, "guess") == 0)
             GRC_TRY(grc_tune(context, spec, &(gradcl_tune_options){0}, &(gradcl_tune_result){0}));
     }
-    return grc_op_create(context, spec, solver, op);
+    return grc_op_create(context, spec, solver, true, op);
 }
 
 gradcl_status gradcl_op_create_with_solver(gradcl_context *context, const char *problem, const char *solver,

@@ -108,8 +108,11 @@ void grc_search_run(grc_search *search) {
     try_guesses(search);
     for (const grc_solver *const *solver = grc_solvers; *solver && !search->best.solver; solver++)
         rescue(search, *solver);
-    if (!search->best.solver)
-        return;
+    if (search->best.solver)
+        grc_search_climb(search);
+}
+
+void grc_search_climb(grc_search *search) {
     do
         climb(search);
     while (leap(search));

@@ -29,5 +29,7 @@ typedef struct grc_search {
 
 /* Tries each solver's guess, then climbs from the best. */
 void grc_search_run(grc_search *search);
+/* Climbs from search->best. */
+void grc_search_climb(grc_search *search);
 
 #endif

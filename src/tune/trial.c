@@ -80,7 +80,7 @@ void grc_trial_destroy(grc_trial *trial) {
 gradcl_status grc_entrant_create(const grc_trial *trial, const grc_spec *spec, const char *solver,
                                  grc_entrant *entrant) {
     *entrant = (grc_entrant){0};
-    GRC_TRY(grc_op_create(trial->context, spec, solver, &entrant->op));
+    GRC_TRY(grc_op_create(trial->context, spec, solver, !solver, &entrant->op));
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
         const struct grc_trial_tensor *own = &trial->tensors[slot];
         gradcl_binding binding = {

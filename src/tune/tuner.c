@@ -20,6 +20,8 @@ typedef struct tuner {
     grc_entrant baseline, best; /* `best` has no operator while the baseline leads */
     grc_text plans;             /* digests of those tried */
     double start;
+    bool next_leads;
+    bool searching; /* until then, the budget does not apply: a new record must not lose what is known */
     gradcl_status status;
     char failure[GRC_MESSAGE_BYTES];
 } tuner;
@@ -98,7 +100,8 @@ static gradcl_status compete(tuner *t, const char *solver, grc_entrant *entrant,
     *wins = true;
     GRC_TRY(grc_entrant_create(&t->trial, t->spec, solver, entrant));
     GRC_TRY(grc_trial_check(&t->trial, entrant));
-    return t->baseline.op ? wins_every_duel(leader(t), entrant, 2, duel_seconds(t), &last, wins) : GRADCL_OK;
+    return t->baseline.op && !t->next_leads ? wins_every_duel(leader(t), entrant, 2, duel_seconds(t), &last, wins)
+                                            : GRADCL_OK;
 }
 
 static grc_verdict judge_named(tuner *t, const char *solver) {
@@ -135,7 +138,8 @@ static grc_verdict judge_named(tuner *t, const char *solver) {
 
 static grc_verdict judge(void *user, const grc_candidate *candidate) {
     tuner *t = user;
-    if (t->status != GRADCL_OK || (t->baseline.op && grc_seconds() - t->start > 0.88 * t->options->budget_seconds))
+    if (t->status != GRADCL_OK ||
+        (t->searching && t->baseline.op && grc_seconds() - t->start > 0.88 * t->options->budget_seconds))
         return GRC_STOP; /* the rest is for the confirmation */
     if (!is_new_plan(t, candidate))
         return GRC_SAME_PLAN;
@@ -154,15 +158,34 @@ static void offer(tuner *t, grc_search *search, grc_choice *choice) {
         search->best = candidate;
 }
 
-/* The guess goes first, because the winner has to beat it. Then comes the caller's start, or an earlier result. */
+static gradcl_status offer_known(tuner *t, grc_search *search, gradcl_context *context, const char *solver) {
+    grc_choice choice;
+    t->searching = false;
+    GRC_TRY(grc_context_choose(context, t->spec, solver, &choice));
+    offer(t, search, &choice);
+    t->searching = true;
+    return GRADCL_OK;
+}
+
+/* The guess goes first, because the winner has to beat it. A caller's start leads however slow it is, so that the
+ * search really goes from there; an earlier result then has its turn at the end. */
 static gradcl_status search_from_known(tuner *t, gradcl_context *context) {
     grc_search search = {&context->link.device, &t->spec->problem, judge, t, .random = {1}};
     grc_choice choice;
     GRC_TRY(grc_choose_by_guess(search.device, search.problem, false, &choice));
     offer(t, &search, &choice);
-    GRC_TRY(grc_context_choose(context, t->spec, t->options->start, &choice));
-    offer(t, &search, &choice);
-    grc_search_run(&search);
+    if (t->options->start) {
+        grc_text_free(&t->plans);
+        t->next_leads = true;
+        GRC_TRY(offer_known(t, &search, context, t->options->start));
+        t->next_leads = false;
+        if (search.best.solver)
+            grc_search_climb(&search);
+        GRC_TRY(offer_known(t, &search, context, NULL));
+    } else {
+        GRC_TRY(offer_known(t, &search, context, NULL));
+        grc_search_run(&search);
+    }
     if (t->status == GRADCL_OK && !t->baseline.op)
         return GRC_FAIL(GRADCL_ERROR_DRIVER, "no candidate worked%s%s", *t->failure ? "; the last failure: " : "",
                         t->failure);
