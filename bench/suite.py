@@ -38,7 +38,7 @@ def suite_lines(path: Path, only: str) -> list[str]:
 
 
 def measure(build: Path, line: str, seconds: float, rounds: int) -> report.Row:
-    """The three take turns and each keeps its best median, because a shared machine slows down for seconds at a time."""
+    """The three take turns and each keeps its best median: a shared machine slows down for seconds at a time."""
     explained = output_of(build / "gradcl", "explain", "--json", line)
     ours, onednn, pytorch_ms = [], [], []
     for _ in range(rounds):
