@@ -83,6 +83,12 @@ bool run_on_values(const char *problem, const char *solver, double *const values
         if (operand->access & GRADCL_READ)
             transfer(bindings[count].buffer, &operand->tensor, GRADCL_WRITE, values[operand->role]);
     }
+    gradcl_binding *w = &bindings[1];
+    if (op->spec.problem.packed_weights) {
+        OK(gradcl_weights_create(op, NULL, w->buffer, 0, &w->weights));
+        gradcl_buffer_release(w->buffer);
+        w->buffer = NULL;
+    }
     OK(gradcl_op_run(op, NULL, &GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = count)));
     for (uint32_t i = 0; i < count; i++) {
         const gradcl_operand *operand = gradcl_op_operand(op, i);
@@ -90,6 +96,7 @@ bool run_on_values(const char *problem, const char *solver, double *const values
             transfer(bindings[i].buffer, &operand->tensor, GRADCL_READ, values[operand->role]);
         gradcl_buffer_release(bindings[i].buffer);
     }
+    gradcl_weights_release(w->weights);
     gradcl_op_release(op);
     return true;
 }
