@@ -88,21 +88,24 @@ APART void multiply_block(float *sums, const float *patch, const int *row_positi
 APART int take_strided(SIZES, const block *b, float *to, int *pixel_positions, __global const aux_t *from, int channels,
                        __global const aux_t *end, fetch_list *list) {
     int count = 0, width = b->extent[3], bytes = ELEMENT_BYTES(aux), step = sz->patch_step[2];
+    int joined = sz->dst_stride[2] == width * sz->dst_stride[3] ? b->extent[2] : 1;
     for (int n = 0; n < b->extent[0]; n++) {
         for (int z = 0; z < b->extent[1]; z++) {
-            for (int y = 0; y < b->extent[2]; y++, count += width) {
-                __global const aux_t *row = from + output_row(sz, b, n, z, y, 0, 0);
+            for (int y = 0; y < b->extent[2]; y += joined) {
+                __global const aux_t *rows = from + output_row(sz, b, n, z, y, 0, 0);
                 if (list) {
-                    list_fetches(list, (size_t)row, bytes, bytes * sz->dst_stride[3], width,
+                    list_fetches(list, (size_t)rows, bytes, bytes * sz->dst_stride[3], joined * width,
                                  bytes * sz->dst_channel_stride, channels);
                     continue;
                 }
-                stage_aux(to + count * PANEL, PANEL, row, sz->dst_stride[3], sz->dst_channel_stride, width, channels,
-                          end);
-                int start = n * sz->sample_floats + z * sz->patch_step[0] + y * sz->patch_step[1];
-                NO_UNROLL
-                for (int x = 0; x < width; x += VEC)
-                    store_ints(pixel_positions + count + x, start + (x + LANE_NUMBERS) * step);
+                stage_aux(to + count * PANEL, PANEL, rows, sz->dst_stride[3], sz->dst_channel_stride, joined * width,
+                          channels, end);
+                for (int row = y; row < y + joined; row++, count += width) {
+                    int start = n * sz->sample_floats + z * sz->patch_step[0] + row * sz->patch_step[1];
+                    NO_UNROLL
+                    for (int x = 0; x < width; x += VEC)
+                        store_ints(pixel_positions + count + x, start + (x + LANE_NUMBERS) * step);
+                }
             }
         }
     }

@@ -62,6 +62,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_define(launch, "CHANNELS", channels);
     grc_define(launch, "SET", set);
     grc_define(launch, "COLUMNS", columns);
+    grc_define(launch, "BACKWARD", w->backward);
     grc_define(launch, "STEP", w->step);
     grc_define(launch, "MAX_ROWS", MAX_ROWS);
     grc_define(launch, "CHANNEL_STRIDE", geometry.src_channel_stride);
