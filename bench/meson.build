@@ -6,3 +6,8 @@ if get_option('onednn') != ''
              link_args: '-Wl,--allow-shlib-undefined',
              dependencies: [internal_dep, cc.find_library('dnnl', dirs: onednn_lib)])
 endif
+
+clblast = dependency('clblast', required: get_option('clblast'))
+if clblast.found()
+  executable('clblast', 'clblast.c', dependencies: [internal_dep, clblast])
+endif

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -126,10 +127,22 @@ def time_in_layout(case: Case, inner_last: bool, seconds: float, best: float) ->
 
     def run() -> None:
         operation().contiguous(memory_format=outer)
-        if case.device == "cuda":
-            torch.cuda.synchronize()
+        if case.device != "cpu":
+            getattr(torch, case.device).synchronize()
 
     return median_ms(run, seconds, best)
+
+
+def find_gpu(vendor: str) -> tuple[str, str] | None:
+    """PyTorch's device type and name for its first GPU, if that is from the OpenCL device's vendor."""
+    maker = "Advanced Micro|AMD" if torch.version.hip else "NVIDIA"
+    if torch.cuda.is_available() and re.search(maker, vendor):
+        torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = False  # gradcl's arithmetic is float32
+        return "cuda", torch.cuda.get_device_name()
+    if "Intel" in vendor and torch.xpu.is_available():
+        return "xpu", torch.xpu.get_device_name()
+    return None
 
 
 def time_problem(explained: dict[str, Any], seconds: float, device: str = "cpu") -> float:

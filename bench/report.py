@@ -12,7 +12,6 @@ FAMILIES = {
     "Convolution and all convolution gradients": r"conv |conv_\w*grad",
     "Pooling and resampling": r"max_pool|avg_pool|resample",
 }
-TEXT_HEADING = "   gradcl    oneDNN   PyTorch   speed  limit  (times in ms)"
 
 
 @dataclass(frozen=True)
@@ -29,22 +28,27 @@ class Row:
     ms: float
     gflops: float
     gbps: float
-    onednn_ms: float | None
-    pytorch_ms: float
+    peers: dict[str, float | None]
 
     @property
     def speed(self) -> float:
-        """As a multiple of the faster peer's."""
-        return min(self.onednn_ms or self.pytorch_ms, self.pytorch_ms) / self.ms
+        """As a multiple of the faster peer's; 0 if no peer has the operator."""
+        return min(filter(None, self.peers.values()), default=0) / self.ms
 
     def cells(self, limits: Limits) -> list[str]:
-        times = [f"{ms:.2f}" if ms else "-" for ms in (self.ms, self.onednn_ms, self.pytorch_ms)]
-        return [*times, f"{self.speed:.2f}", f"{max(self.gflops / limits.gflops, self.gbps / limits.gbps):.0%}"]
+        figures = [
+            f"{value:.{2 if value >= 0.1 else 3}f}" if value else "-"
+            for value in (self.ms, *(ms or 0 for ms in self.peers.values()), self.speed)
+        ]
+        return [*figures, f"{max(self.gflops / limits.gflops, self.gbps / limits.gbps):.0%}"]
+
+
+def text_heading(peers: list[str]) -> str:
+    return "".join(name.rjust(9) for name in ("gradcl", *peers, "speed", "limit")) + "  (times in ms)"
 
 
 def text_line(row: Row, limits: Limits) -> str:
-    cells = "".join(cell.rjust(width) for cell, width in zip(row.cells(limits), (9, 10, 10, 8, 7), strict=True))
-    return f"{cells}  {row.problem}"
+    return "".join(cell.rjust(9) for cell in row.cells(limits)) + f"  {row.problem}"
 
 
 def by_family(rows: list[Row]) -> dict[str, list[Row]]:
@@ -54,9 +58,18 @@ def by_family(rows: list[Row]) -> dict[str, list[Row]]:
 
 def summary_table(rows: list[Row]) -> list[str]:
     lines = ["| Speed against the faster peer | Measurements | Geometric mean | Lowest |", "|---|--:|--:|--:|"]
-    for name, members in by_family(rows).items():
+    for name, members in by_family([row for row in rows if row.speed]).items():
         speeds = [row.speed for row in members]
         lines.append(f"| {name} | {len(speeds)} | {statistics.geometric_mean(speeds):.2f} | {min(speeds):.2f} |")
+    return lines
+
+
+def family_tables(rows: list[Row], limits: Limits) -> list[str]:
+    columns = [*(f"{name}, ms" for name in ("gradcl", *rows[0].peers)), "Speed", "Share of limit"]
+    lines = []
+    for name, members in by_family(rows).items():
+        lines += ["", f"### {name}", "", f"| Problem | {' | '.join(columns)} |", "|---|" + "--:|" * len(columns)]
+        lines += [f"| `{row.problem}` | {' | '.join(row.cells(limits))} |" for row in members]
     return lines
 
 
@@ -85,10 +98,7 @@ def draw_chart(path: Path, rows: list[Row]) -> None:
 
 def publish(docs: Path, setup: str, rows: list[Row], limits: Limits) -> None:
     lines = [setup, "", *summary_table(rows), "", "![Speed of each layer against the faster peer](performance.png)"]
-    for name, members in by_family(rows).items():
-        lines += ["", f"### {name}", "", "| Problem | gradcl, ms | oneDNN, ms | PyTorch, ms | Speed | Share of limit |"]
-        lines.append("|---|--:|--:|--:|--:|--:|")
-        lines += [f"| `{row.problem}` | {' | '.join(row.cells(limits))} |" for row in members]
+    lines += family_tables(rows, limits)
     page, begin, end = docs / "performance.md", "<!-- begin suite -->", "<!-- end suite -->"
     text = page.read_text(encoding="utf-8")
     draw_chart(docs / "performance.png", rows)

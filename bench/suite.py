@@ -1,4 +1,7 @@
-"""Time the suite in gradcl, oneDNN and PyTorch in one run. `./dev bench` sets everything up and calls this."""
+"""Time the suite in gradcl and its peers in one run. `./dev bench` sets everything up and calls this.
+
+On a CPU the peers are oneDNN and PyTorch. On a GPU they are PyTorch, if it can use the same GPU, and CLBlast's SGEMM.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ import os
 import re
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +20,9 @@ import report
 import torch
 
 HERE = Path(__file__).parent
+
+# Given a line and its explanation, gives a time in milliseconds, or None if the peer has no such operator.
+Peer = Callable[[str, dict[str, Any]], float | None]
 
 
 def unpin() -> None:
@@ -37,20 +44,51 @@ def suite_lines(path: Path, only: str) -> list[str]:
     return [line for line in both if re.search(only, line)]
 
 
-def measure(build: Path, line: str, seconds: float, rounds: int) -> report.Row:
-    """The three take turns and each keeps its best median: a shared machine slows down for seconds at a time."""
-    explained = output_of(build / "gradcl", "explain", "--json", line)
-    ours, onednn, pytorch_ms = [], [], []
-    for _ in range(rounds):
-        ours.append(output_of(build / "gradcl", "bench", "--json", "--seconds", str(seconds), line))
-        onednn.append(output_of(build / "bench/onednn", str(seconds), line))
-        pytorch_ms.append(pytorch.time_problem(explained, seconds))
+def program_peer(program: Path, seconds: float) -> Peer:
+    return lambda line, _: output_of(program, str(seconds), line).get("ms")
+
+
+def pytorch_peer(device: str, seconds: float) -> Peer:
+    return lambda _, explained: pytorch.time_problem(explained, seconds, device)
+
+
+def cpu_peers(build: Path, threads: int, seconds: float, line: str) -> tuple[dict[str, Peer], str]:
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    torch.set_num_threads(threads)
+    version = output_of(build / "bench/onednn", "0", line)["version"]
+    peers = {"oneDNN": program_peer(build / "bench/onednn", seconds), "PyTorch": pytorch_peer("cpu", seconds)}
+    return peers, f"oneDNN {version} and PyTorch {torch.__version__} on {threads} threads"
+
+
+def gpu_peers(build: Path, vendor: str, seconds: float) -> tuple[dict[str, Peer], str]:
+    peers = {"CLBlast": program_peer(build / "bench/clblast", seconds)}
+    found = pytorch.find_gpu(vendor)
+    if not found:
+        return peers, f"CLBlast; PyTorch {torch.__version__} finds no GPU from this vendor"
+    device, name = found
+    return peers | {"PyTorch": pytorch_peer(device, seconds)}, f"CLBlast, and PyTorch {torch.__version__} on {name}"
+
+
+def gpu_solver(build: Path, line: str) -> str:
+    """The solver that a GPU would get. Its parameters are still guessed for the device at hand."""
+    return str(output_of(build / "gradcl", "explain", "--json", "--profile=amd", line)["solver"])
+
+
+def measure(args: argparse.Namespace, line: str, peers: dict[str, Peer]) -> report.Row:
+    """All take turns and each keeps its best median: a shared machine slows down for seconds at a time."""
+    explained = output_of(args.build / "gradcl", "explain", "--json", line)
+    forced = [f"--solver={gpu_solver(args.build, line)}"] if args.as_gpu else []
+    ours = []
+    theirs: dict[str, list[float | None]] = {name: [] for name in peers}
+    for _ in range(args.rounds):
+        ours.append(output_of(args.build / "gradcl", "bench", "--json", f"--seconds={args.seconds}", *forced, line))
+        for name, peer in peers.items():
+            theirs[name].append(peer(line, explained))
         time.sleep(0.05)  # PyTorch's threads spin for a while after their last job
     best = min(ours, key=lambda result: result["ms"])
     return report.Row(
         **{key: best[key] for key in ("problem", "solver", "source", "ms", "gflops", "gbps")},
-        onednn_ms=min((result["ms"] for result in onednn if "ms" in result), default=None),
-        pytorch_ms=min(pytorch_ms),
+        peers={name: min(filter(None, times), default=None) for name, times in theirs.items()},
     )
 
 
@@ -59,7 +97,7 @@ def measure_limits(build: Path) -> report.Limits:
     return report.Limits(**{key: max(result[key] for result in results) for key in ("gflops", "gbps")})
 
 
-def main() -> None:
+def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
@@ -68,29 +106,37 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the lines to keep")
     parser.add_argument("--seconds", type=float, default=0.15, help="for each timing")
     parser.add_argument("--rounds", type=int, default=3, help="timings of each line in each library")
+    parser.add_argument("--as-gpu", action="store_true", help="use the GPU solvers and peers, whatever the device")
     parser.add_argument("--publish", action="store_true", help="rewrite the figures and chart in docs/")
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = read_arguments()
     lines = suite_lines(args.file, args.only)
     if not lines:
         raise SystemExit(f"no line of {args.file} matches '{args.only}'")
-
     device = next(entry for entry in output_of(args.build / "gradcl", "devices", "--json") if entry["selected"])
-    threads = device["compute_units"] if device["kind"] == "cpu" else os.cpu_count()
-    os.environ["OMP_NUM_THREADS"] = str(threads)
-    torch.set_num_threads(threads)
+    if device["kind"] == "cpu" and not args.as_gpu:
+        peers, versions = cpu_peers(args.build, device["compute_units"], args.seconds, lines[0])
+    elif args.publish:
+        raise SystemExit("--publish rewrites the CPU figures; a GPU's table is written to build/bench/results.md")
+    else:
+        peers, versions = gpu_peers(args.build, device["vendor"], args.seconds)
     limits = measure_limits(args.build)
-    onednn = output_of(args.build / "bench/onednn", "0", lines[0])["version"]
     setup = (
-        f"{device['name']} ({device['platform']} {device['driver']}), oneDNN {onednn} and PyTorch {torch.__version__} "
-        f"on {threads} threads. Measured limits: {limits.gflops:.0f} GFLOP/s and a {limits.gbps:.0f} GB/s copy."
+        f"{device['name']} ({device['platform']} {device['driver']}), {versions}. "
+        f"Measured limits: {limits.gflops:.0f} GFLOP/s and a {limits.gbps:.0f} GB/s copy."
     )
-    print(setup, report.TEXT_HEADING, sep="\n\n")
+    print(setup, report.text_heading(list(peers)), sep="\n\n")
     rows = []
     for line in lines:
-        rows.append(measure(args.build, line, args.seconds, args.rounds))
+        rows.append(measure(args, line, peers))
         print(report.text_line(rows[-1], limits), flush=True)
     print("", *report.summary_table(rows), sep="\n")
     (args.build / "bench/results.json").write_text(json.dumps([vars(row) for row in rows], indent=1))
+    tables = [setup, "", *report.summary_table(rows), *report.family_tables(rows, limits), ""]
+    (args.build / "bench/results.md").write_text("\n".join(tables), encoding="utf-8")
     if args.publish:
         report.publish(HERE.parent / "docs", setup, rows, limits)
 

@@ -24,10 +24,12 @@ INLINE void multiply_tile(SIZES, const window_row *rows, int row_count, idx x, i
     const int phase[WINDOW] = TAP_PHASES, shift[WINDOW] = TAP_SHIFTS;
     idx width = sz->src_size[3];
     vec tile[COLUMNS * PHASES];
-    /* Only the lowest row is new. Between them, a tile's channel vectors ask for the next tile's pixels: in order, unless there are gaps between them. */
+    /* Only the lowest row is new. Between them, a tile's channel vectors ask for the next tile's pixels: in order,
+     * unless there are gaps between them. */
     UNROLL
     for (int i = 0; i < COLUMNS * STEP && i < 16; i++)
-        PREFETCH(rows[BACKWARD ? 0 : MAX(row_count - 1, 0)].pixels + (x + 2 * COLUMNS * STEP) * PIXEL_STRIDE + (PIXEL_STRIDE == SET ? channel * COLUMNS * STEP + i * VEC : (idx)i * PIXEL_STRIDE + channel));
+        PREFETCH(rows[BACKWARD ? 0 : MAX(row_count - 1, 0)].pixels + (x + 2 * COLUMNS * STEP) * PIXEL_STRIDE +
+                 (PIXEL_STRIDE == SET ? channel * COLUMNS * STEP + i * VEC : (idx)i * PIXEL_STRIDE + channel));
     UNROLL
     for (int i = 0; i < COLUMNS * PHASES; i++)
         tile[i] = bias;

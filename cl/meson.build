@@ -1,4 +1,4 @@
-kernels = files('conv_bias_cpu.cl', 'conv_pack.cl', 'conv_winograd_pack.cl')
+kernels = files('add_parts_gpu.cl', 'conv_bias_cpu.cl', 'conv_pack.cl', 'conv_winograd_pack.cl')
 foreach solver : solvers
   kernels += files(solver + '.cl')
 endforeach

@@ -1,4 +1,5 @@
 library_sources = files(
+  'core/device.c',
   'core/element.c',
   'core/error.c',
   'core/files.c',
@@ -23,7 +24,11 @@ library_sources = files(
   'solvers/axis_map.c',
   'solvers/choose.c',
   'solvers/conv_geometry.c',
+  'solvers/conv_gpu.c',
   'solvers/conv_patch.c',
+  'solvers/gather.c',
+  'solvers/gemm.c',
+  'solvers/gpu.c',
   'solvers/lane_plan.c',
   'solvers/row_axes.c',
   'solvers/row_plan.c',

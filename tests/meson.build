@@ -23,7 +23,8 @@ wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetC
   clReleaseProgram clReleaseKernel clReleaseEvent'''.split()
 faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suites = {'solvers': [], 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
+suite_file = declare_dependency(compile_args: '-DSUITE_FILE="@0@"'.format(meson.project_source_root() / 'bench/suite.txt'))
+suites = {'solvers': [], 'gpu_plans': suite_file, 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
 if host_machine.system() == 'linux'
   suites += {'faults': faults_dep, 'bundles': faults_dep}
 endif

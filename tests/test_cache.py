@@ -50,6 +50,17 @@ class Cache(CliTest):
             self.gradcl(*RUN)
             self.assertEqual(self.y(), Y)
 
+    def test_verify_reports_a_crash_or_a_hang_and_goes_on(self):
+        for action, detail in (("crash", "crashed"), ("hang", "hung")):
+            options = {"BAD_SOURCE": "MAX_POOL 1", "BAD_ACTION": action} | BAD
+            problems = ("--solver=pool_generic", GENERIC, GENERIC.replace("max", "avg"))
+            verifier = self.start("verify", "--json", "--timeout=8", *problems, env=os.environ | options)
+            _, failed, passed, total = map(json.loads, verifier.communicate()[0].splitlines())
+            self.assertEqual(verifier.returncode, 1)
+            self.assertEqual((failed["result"], failed["problem"]), ("FAILED", GENERIC))
+            self.assertIn(detail, failed["detail"])
+            self.assertEqual((passed["result"], total), ("passed", {"passed": 1, "failed": 1}))
+
     def test_damaged_and_foreign_binaries_are_compiled_again(self):
         self.gradcl(*RUN)
         first, second = (self.cache / "binaries").iterdir()

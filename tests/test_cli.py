@@ -128,6 +128,15 @@ class Commands(CliTest):
         self.assertIn("pocl-opencl-icd", self.gradcl("devices", status=1, OCL_ICD_VENDORS=str(self.folder)))
         self.assertIn("abacus", self.gradcl("explain", LAYER, status=1, GRADCL_DEVICE="abacus"))
 
+    def test_a_profile_needs_no_device(self):
+        absent = {"OCL_ICD_VENDORS": str(self.folder)}
+        explained = json.loads(self.gradcl("explain", "--json", "--profile", "mobile", LAYER, **absent))
+        self.assertTrue(explained["solver"].endswith("_gpu"))
+        self.gradcl("export", "--profile", "amd", LAYER, "bundle", **absent)
+        self.assertTrue(list(self.folder.glob("bundle/*_gpu-*.cl")))
+        self.assertIn("nvidia amd", self.gradcl("explain", "--profile", "voodoo", LAYER, status=2))
+        self.assertIn("--binaries", self.gradcl("export", "--profile=amd", "--binaries", LAYER, "bundle", status=2))
+
     def test_json_reports(self):
         self.assertEqual(sum(device["selected"] for device in json.loads(self.gradcl("devices", "--json"))), 1)
         explained = json.loads(self.gradcl("explain", "--json", *LAYER.split()))

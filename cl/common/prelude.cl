@@ -16,7 +16,11 @@
 #else
 #define NO_UNROLL _Pragma("unroll 1")
 #endif
+#ifdef NO_INLINING
+#define INLINE static __attribute__((noinline, unused))
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 /* For a loop that needs every register: inlined, it shares them with the constants of the code around it. */
 #define APART static __attribute__((noinline))
 
@@ -44,11 +48,22 @@ typedef struct {
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define WORK idx work_begin, idx work_end, SIZES
 
-/* Declares this work-item's number, or returns. With no work, nothing is read: priming launches rely on it. */
+/* Declares this work-item's number, or returns. With no work, no tensor is read: priming launches rely on it. */
 #define TAKE_WORK(item)                                                                                                \
     idx item = work_begin + (idx)get_global_id(0);                                                                     \
     if (item >= work_end)                                                                                              \
     return
+
+/* The same for a work-group that shares its work, and has to reach its barriers whole. */
+#define TAKE_GROUP_WORK(group)                                                                                         \
+    idx group = work_begin / GROUP_SIZE + (idx)get_group_id(0);                                                        \
+    if (group >= work_end / GROUP_SIZE)                                                                                \
+    return
+
+/* Ends a kernel that has barriers. Without a last one, PoCL sends every work-item down the first one's final branch. */
+#define END_GROUP_WORK(has_barriers)                                                                                   \
+    if (has_barriers)                                                                                                  \
+    barrier(CLK_LOCAL_MEM_FENCE)
 
 /* Splits the fastest digit off a mixed-radix number. */
 INLINE idx take_digit(idx *number, idx radix) {

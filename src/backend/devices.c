@@ -88,6 +88,10 @@ static void read_limits(reader *r, grc_device *device) {
     info->memory_bytes = read_ulong(r, CL_DEVICE_GLOBAL_MEM_SIZE);
     info->max_buffer_bytes = (uint64_t)bounded(read_ulong(r, CL_DEVICE_MAX_MEM_ALLOC_SIZE), 1, GRC_HUGE);
     device->local_bytes = bounded(read_ulong(r, CL_DEVICE_LOCAL_MEM_SIZE), 0, 1 << 20);
+    /* A CPU's local memory is ordinary memory too, but a copy in its cache is still worth making. */
+    device->has_fast_local_memory =
+        read_uint(r, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL || info->kind == GRADCL_DEVICE_CPU;
+    grc_device_set_capacity(device, false);
     device->cache_bytes = bounded(read_ulong(r, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE), 0, 1 << 30);
     device->vector_width = (int)bounded(read_uint(r, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 1, 16);
     device->has_fast_fma = (read_ulong(r, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_FMA) != 0;

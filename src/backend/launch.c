@@ -40,36 +40,47 @@ static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launc
 
 gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
                                  const grc_place places[GRC_SLOTS]) {
-    int64_t total = ready->launch->work_items;
+    int64_t total = ready->launch->work_items, limit = ready->launch->items_per_enqueue;
+    limit = limit ? grc_min(limit, MAX_LAUNCH_ITEMS) : MAX_LAUNCH_ITEMS;
     grc_lock_acquire(&ready->kernel->lock);
     gradcl_status status = set_buffers(link, ready, places);
-    for (int64_t begin = 0; begin < total && status == GRADCL_OK; begin += MAX_LAUNCH_ITEMS) {
-        int64_t items = grc_min(total - begin, MAX_LAUNCH_ITEMS);
+    for (int64_t begin = 0; begin < total && status == GRADCL_OK; begin += limit) {
+        int64_t items = grc_min(total - begin, limit);
         status = enqueue_range(queue, ready, begin, begin + items, items);
+        if (status == GRADCL_OK && begin + items < total)
+            status = GRC_CL(clFlush, queue); /* or the driver may submit the pieces as one */
     }
     grc_lock_release(&ready->kernel->lock);
+    return status;
+}
+
+static gradcl_status upload_constants(const grc_link *link, grc_ready_launch *ready) {
+    grc_text constants = {0};
+    grc_launch_constants(ready->launch, &constants);
+    gradcl_status status = grc_text_status(&constants);
+    if (status == GRADCL_OK)
+        status = grc_memory_create(link, constants.length, constants.data, &ready->constants);
+    grc_text_free(&constants);
     return status;
 }
 
 gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const grc_launch *launch) {
     static const grc_place nowhere[GRC_SLOTS];
     grc_ready_launch empty = {.launch = launch, .kernel = kernel};
+    GRC_TRY(upload_constants(link, &empty)); /* Intel's CPU compiler reads sizes ahead of the test for no work */
     grc_lock_acquire(&kernel->lock);
     gradcl_status status = set_buffers(link, &empty, nowhere);
     if (status == GRADCL_OK)
         status = enqueue_range(link->priming_queue, &empty, 0, 0, grc_clamp(launch->work_items, 1, MAX_PRIMING_ITEMS));
     grc_lock_release(&kernel->lock);
-    return status == GRADCL_OK ? grc_queue_finish(link->priming_queue) : status;
+    if (status == GRADCL_OK)
+        status = grc_queue_finish(link->priming_queue);
+    grc_memory_release(&empty.constants);
+    return status;
 }
 
 gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, bool keep, grc_ready_launch *ready) {
     ready->launch = launch;
     GRC_TRY(grc_kernel_get(link, launch, keep, &ready->kernel));
-    grc_text constants = {0};
-    grc_launch_constants(launch, &constants);
-    gradcl_status status = grc_text_status(&constants);
-    if (status == GRADCL_OK)
-        status = grc_memory_create(link, constants.length, constants.data, &ready->constants);
-    grc_text_free(&constants);
-    return status;
+    return upload_constants(link, ready);
 }

@@ -8,16 +8,22 @@
 typedef struct quirk {
     const char *platform;    /* part of its name */
     const char *unsupported; /* the reason, or NULL */
+    const char *options;
     const char *gpu_options; /* where a buffer may be over 4 GB */
+    int cpu_iteration_limit;
+    bool narrow_gpu_units;
     bool slow_fma;
     bool slow_private_arrays;
 } quirk;
 
 static const quirk quirks[] = {
     {"Clover", .unsupported = "Mesa's Clover aborts on vector loads; use Rusticl"},
-    /* fma() is emulated there, 30 times slower than a*b+c, and its CPU device runs kernels as a GPU would. */
-    {"rusticl", .slow_fma = true, .slow_private_arrays = true},
-    {"Intel", .gpu_options = "-cl-std=CL1.2 -cl-intel-greater-than-4GB-buffer-required"},
+    /* fma() is emulated there, 30 times slower than a*b+c, and its CPU device runs kernels as a GPU would. That
+     * device also ends a work-item's loops without a word after 65,535 turns in all. */
+    {"rusticl", .slow_fma = true, .slow_private_arrays = true, .cpu_iteration_limit = 65535},
+    /* Inlining a function that returns a struct leaves an intrinsic that it cannot run. */
+    {"Oclgrind", .options = "-cl-std=CL1.2 -DNO_INLINING"},
+    {"Intel", .gpu_options = "-cl-std=CL1.2 -cl-intel-greater-than-4GB-buffer-required", .narrow_gpu_units = true},
 };
 
 void grc_apply_quirks(grc_device *device) {
@@ -28,8 +34,14 @@ void grc_apply_quirks(grc_device *device) {
             continue;
         if (q->unsupported)
             snprintf(info->unsupported, sizeof info->unsupported, "%s", q->unsupported);
+        if (q->options)
+            device->build_options = q->options;
         if (q->gpu_options && info->kind == GRADCL_DEVICE_GPU && info->max_buffer_bytes > UINT32_MAX)
             device->build_options = q->gpu_options;
+        if (q->narrow_gpu_units && info->kind == GRADCL_DEVICE_GPU)
+            grc_device_set_capacity(device, true);
+        if (q->cpu_iteration_limit && info->kind == GRADCL_DEVICE_CPU)
+            device->iteration_limit = q->cpu_iteration_limit;
         if (q->slow_fma)
             device->has_fast_fma = false;
         if (q->slow_private_arrays)

@@ -17,9 +17,9 @@ typedef struct cli_list {
 typedef struct cli_arguments {
     char **words; /* whatever is not an option */
     int word_count;
-    const char *device, *solver, *seconds, *seed, *cases, *budget, *timeout;
+    const char *device, *solver, *seconds, *seed, *cases, *budget, *timeout, *profile;
     cli_list files, inputs, outputs;
-    bool json, quick, verbose, help, binaries, generic;
+    bool json, quick, verbose, help, binaries, generic, ignores_bundle;
 } cli_arguments;
 
 /* A command that fails leaves its message in gradcl_last_error(). */
@@ -52,6 +52,8 @@ gradcl_status cli_read_number(const char *option, const char *text, double low, 
 
 /* Prints it on one line, and releases it. NULL means that building it ran out of memory. */
 gradcl_status cli_print_json(json_t *value);
+/* "" if the object has no such string. */
+const char *cli_text_at(const json_t *object, const char *key);
 json_t *cli_device_json(const gradcl_device_info *info);
 
 /* A file that the user named and that cannot be read is bad input. */

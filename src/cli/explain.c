@@ -47,18 +47,18 @@ static json_t *explanation(const grc_device *device, const char *line, const grc
     for (int i = 0; i < choice->plan.launch_count; i++) {
         const grc_launch *launch = &choice->plan.launches[i];
         json_array_append_new(launches,
-                              json_pack("{ss sI sI}", "kernel", launch->kernel, "work_items",
-                                        (json_int_t)launch->work_items, "group_size", (json_int_t)launch->group_size));
+                              json_pack("{ss sI sI sI sI}", "kernel", launch->kernel, "work_items",
+                                        (json_int_t)launch->work_items, "group_size", (json_int_t)launch->group_size,
+                                        "local_bytes", (json_int_t)launch->local_bytes, "enqueues",
+                                        (json_int_t)(launch->items_per_enqueue
+                                                         ? grc_ceil_div(launch->work_items, launch->items_per_enqueue)
+                                                         : 1)));
     }
     return json_pack("{ss ss so so ss so ss sI so so}", "problem", line, "device", device->info.name, "inputs",
                      tensors_json(problem, false), "outputs", tensors_json(problem, true), "solver",
                      choice->solver->name, "parameters", parameters, "source", choice->source, "workspace_bytes",
                      (json_int_t)choice->plan.workspace_bytes, "launches", launches, "other_solvers",
                      others_json(device, problem, choice->solver));
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
 }
 
 static long long integer_at(const json_t *object, const char *key) {
@@ -74,7 +74,7 @@ static void print_tensors(const char *label, json_t *tensors) {
         json_array_foreach(json_object_get(tensor, "shape"), axis, size) {
             printf("%s%lld", axis ? "x" : "", (long long)json_integer_value(size));
         }
-        printf(" %s\n", text_at(tensor, "type"));
+        printf(" %s\n", cli_text_at(tensor, "type"));
     }
 }
 
@@ -82,22 +82,23 @@ static void print_text(json_t *report) {
     const char *name, *separator = ":";
     json_t *item;
     size_t i;
-    printf("%s\n  device     %s\n", text_at(report, "problem"), text_at(report, "device"));
+    printf("%s\n  device     %s\n", cli_text_at(report, "problem"), cli_text_at(report, "device"));
     print_tensors("reads", json_object_get(report, "inputs"));
     print_tensors("writes", json_object_get(report, "outputs"));
-    printf("  solver     %s", text_at(report, "solver"));
+    printf("  solver     %s", cli_text_at(report, "solver"));
     json_object_foreach(json_object_get(report, "parameters"), name, item) {
         printf("%s%s=%lld", separator, name, (long long)json_integer_value(item));
         separator = ",";
     }
-    printf(" (%s)\n  workspace  %lld bytes\n", text_at(report, "source"), integer_at(report, "workspace_bytes"));
+    printf(" (%s)\n  workspace  %lld bytes\n", cli_text_at(report, "source"), integer_at(report, "workspace_bytes"));
     json_array_foreach(json_object_get(report, "launches"), i, item) {
-        printf("  launch     %s: %lld work-items in groups of %lld\n", text_at(item, "kernel"),
-               integer_at(item, "work_items"), integer_at(item, "group_size"));
+        printf("  launch     %s: %lld work-items in groups of %lld, with %lld bytes of local memory\n",
+               cli_text_at(item, "kernel"), integer_at(item, "work_items"), integer_at(item, "group_size"),
+               integer_at(item, "local_bytes"));
     }
     json_array_foreach(json_object_get(report, "other_solvers"), i, item) {
-        const char *refusal = text_at(item, "refusal");
-        printf("  not used   %s: %s\n", text_at(item, "solver"), refusal ? refusal : "it would work too");
+        const char *refusal = cli_text_at(item, "refusal");
+        printf("  not used   %s: %s\n", cli_text_at(item, "solver"), *refusal ? refusal : "it would work too");
     }
 }
 

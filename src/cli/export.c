@@ -7,14 +7,12 @@ gradcl_status cli_export(const cli_arguments *arguments) {
     const char *folder = rest.word_count ? rest.words[--rest.word_count] : NULL;
     if (!folder || (!rest.files.count && !rest.word_count) || (strchr(folder, '=') && !strchr(folder, '/')))
         return GRC_INVALID("export needs problems and then a folder: gradcl export --file FILE FOLDER");
-    gradcl_context_options options = cli_context_options(arguments);
-    options.bundle = "";
-    options.effort = arguments->generic ? GRADCL_EFFORT_GENERIC : GRADCL_EFFORT_DEFAULT;
+    rest.ignores_bundle = true;
     cli_problems problems = {0};
     gradcl_context *context = NULL;
     gradcl_status status = cli_read_problems(&rest, &problems);
     if (status == GRADCL_OK)
-        status = gradcl_context_create(&options, &context);
+        status = cli_open_context(&rest, &context);
     if (status == GRADCL_OK)
         status = grc_bundle_export(context, &problems.lines, arguments->solver, folder, arguments->binaries);
     if (status == GRADCL_OK)

@@ -29,6 +29,7 @@ static const option options[] = {
     {"--timeout", "SECONDS", TEXT, AT(timeout), "how long a driver may be silent before it counts as hung"},
     {"--binaries", "", FLAG, AT(binaries), "also compile the kernels, for this device and driver"},
     {"--generic", "", FLAG, AT(generic), "only the generic kernels, which serve any size and window"},
+    {"--profile", "NAME", TEXT, AT(profile), "plan for a GPU that is not here: nvidia, amd, intel or mobile"},
     {"--json", "", FLAG, AT(json), "print JSON, one value a line"},
     {"--solver", "NAME", TEXT, AT(solver), "force a solver, perhaps with parameters: NAME:key=value,..."},
     {"--device", "DEVICE", TEXT, AT(device), "an index or part of a name ($GRADCL_DEVICE, else the best)"},
@@ -50,13 +51,14 @@ static const command commands[] = {
     {"run", "PROBLEM --in NAME=FILE... --out NAME=FILE...", "run an operator on .npy files", "--in --out ", cli_run,
      "Shapes may be left to the files. Files hold logical order (N, C, spatial...) whatever the layout.\n"
      "Example: gradcl run conv_transpose stride=2 --in x=x.npy --in w=w.npy --out y=y.npy\n"},
-    {"explain", "PROBLEM...", "show output shapes, the solver chosen, and why others were not", "--file --json ",
-     cli_explain, ""},
+    {"explain", "PROBLEM...", "show output shapes, the solver chosen, and why others were not",
+     "--file --profile --json ", cli_explain, ""},
     {"bench", "PROBLEM...", "time operators on random data", "--file --seconds --json ", cli_bench,
      "The time is the median of a run and the wait for it, after a warm-up.\n"},
     {"verify", "[PROBLEM...]", "check every solver on this device against a double-precision reference",
-     "--file --quick --cases --seed --json ", cli_verify,
-     "With no problem, each solver gets seeded random problems and parameters. Attach the report to a bug.\n"},
+     "--file --quick --cases --seed --timeout --json ", cli_verify,
+     "With no problem, each solver gets seeded random problems and parameters. A case that crashes or hangs\n"
+     "the driver fails, and the rest still run. Attach the report to a bug.\n"},
     {"tune", "[PROBLEM...]", "find the fastest kernels for this device, and remember them",
      "--file --budget --timeout --json ", cli_tune,
      "With no problem, a set of common layers. Ctrl-C keeps the problems that are finished. --solver is a starting "
@@ -66,7 +68,7 @@ static const command commands[] = {
      "show, merge, export or clear tuning results and compiled kernels", "--json ", cli_cache,
      "The folder is $GRADCL_CACHE_DIR, else the platform's cache folder. A bare 'clear' clears only binaries.\n"},
     {"export", "[PROBLEM...] FOLDER", "write a bundle of kernels for a device that cannot compile",
-     "--file --binaries --generic ", cli_export,
+     "--file --binaries --generic --profile ", cli_export,
      "Use the bundle with GRADCL_BUNDLE=FOLDER, or the context's bundle option.\n"},
 };
 

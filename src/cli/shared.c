@@ -10,12 +10,21 @@ static void log_to_stderr(void *verbose, gradcl_log_level level, const char *mes
 
 gradcl_context_options cli_context_options(const cli_arguments *arguments) {
     return GRADCL_CONTEXT_OPTIONS(.device = arguments->device, .log = log_to_stderr,
-                                  .log_user = arguments->verbose ? stderr : NULL);
+                                  .log_user = arguments->verbose ? stderr : NULL,
+                                  .effort = arguments->generic ? GRADCL_EFFORT_GENERIC : GRADCL_EFFORT_DEFAULT,
+                                  .bundle = arguments->ignores_bundle || arguments->profile ? "" : NULL);
 }
 
 gradcl_status cli_open_context(const cli_arguments *arguments, gradcl_context **context) {
     gradcl_context_options options = cli_context_options(arguments);
-    return gradcl_context_create(&options, context);
+    if (!arguments->profile)
+        return gradcl_context_create(&options, context);
+    if (arguments->device || arguments->binaries)
+        return GRC_INVALID("--profile stands for a device that is not here, so it does not go with %s",
+                           arguments->device ? "--device" : "--binaries");
+    grc_device device;
+    GRC_TRY(grc_device_profile(arguments->profile, &device));
+    return grc_context_create_for_planning(&options, &device, context);
 }
 
 gradcl_status cli_read_problems(const cli_arguments *arguments, cli_problems *problems) {
@@ -43,6 +52,11 @@ gradcl_status cli_read_number(const char *option, const char *text, double low, 
         return GRC_INVALID("%s is '%s'; it must be a number from %.9g to %.9g", option, text, low, high);
     *value = number;
     return GRADCL_OK;
+}
+
+const char *cli_text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
 }
 
 gradcl_status cli_print_json(json_t *value) {

@@ -1,86 +1,146 @@
+/* Runs the cases in a child process, and starts another at the next case if the driver dies. */
 #include "tune/verify.h"
 #include "cli/cli.h"
+#include "cli/isolate.h"
 
 #include <stdio.h>
 #include <string.h>
 
 typedef struct verification {
+    cli_task task; /* first, so that a task is its verification */
     const cli_arguments *arguments;
-    gradcl_context *context;
+    const grc_solver *only;
+    cli_problems problems;
     double seed, cases;
-    int passed, failed;
+    int next_solver, next_case; /* where a new child starts */
+    json_t *running;            /* the case that the child has announced and not finished */
+    int passed, failed, solver_passed, solver_failed;
+    bool has_heading;
 } verification;
 
-static gradcl_status report(const verification *v, const char *result, const char *solver, const char *problem,
-                            const char *detail) {
-    if (v->arguments->json)
-        return cli_print_json(
-            json_pack("{ss ss ss* ss*}", "result", result, "solver", solver, "problem", problem, "detail", detail));
-    if (strcmp(result, "passed") != 0 || v->arguments->verbose)
-        printf("%s  --solver %s %s\n        %s\n", result, solver, problem ? problem : "", detail ? detail : "");
-    return GRADCL_OK;
+/* ---- In the child ---- */
+
+static void check(verification *v, gradcl_context *context, int solver, int number, const grc_spec *spec,
+                  const char *line, const char *request, uint64_t seed) {
+    cli_report(&v->task, json_pack("{s[ii] ss ss}", "starting", solver, number, "solver", request, "problem", line));
+    bool passed = grc_verify(context, spec, request, seed) == GRADCL_OK;
+    cli_report(&v->task, json_pack("{ss ss ss so*}", "result", passed ? "passed" : "FAILED", "solver", request,
+                                   "problem", line, "detail", passed ? NULL : json_string(gradcl_last_error())));
 }
 
-static gradcl_status check(verification *v, const grc_spec *spec, const char *line, const char *solver, uint64_t seed) {
-    bool passed = grc_verify(v->context, spec, solver, seed) == GRADCL_OK;
-    v->passed += passed;
-    v->failed += !passed;
-    return report(v, passed ? "passed" : "FAILED", solver, line, passed ? NULL : gradcl_last_error());
-}
-
-static gradcl_status verify_samples(verification *v, const grc_solver *solver) {
-    int passed_before = v->passed;
-    for (int number = 0; number < (int)v->cases; number++) {
+static gradcl_status verify_samples(verification *v, gradcl_context *context, int solver, int first) {
+    const char *name = grc_solvers[solver]->name;
+    for (int number = first; number < (int)v->cases; number++) {
         grc_case sample;
-        gradcl_status status = grc_case_create(&v->context->link.device, solver, (uint64_t)v->seed, number,
+        gradcl_status status = grc_case_create(&context->link.device, grc_solvers[solver], (uint64_t)v->seed, number,
                                                v->arguments->quick ? 100000 : 4000000, &sample);
         if (status == GRADCL_OK)
-            status = check(v, &sample.spec, sample.problem.data, sample.solver.data, sample.seed);
+            check(v, context, solver, number, &sample.spec, sample.problem.data, sample.solver.data, sample.seed);
         grc_case_free(&sample);
-        if (status == GRADCL_ERROR_UNSUPPORTED)
-            return report(v, "skipped", solver->name, NULL, gradcl_last_error());
+        if (status == GRADCL_ERROR_UNSUPPORTED) {
+            cli_report(&v->task,
+                       json_pack("{ss ss ss}", "result", "skipped", "solver", name, "detail", gradcl_last_error()));
+            break;
+        }
         GRC_TRY(status);
     }
-    if (!v->arguments->json)
-        printf("%-28s %d of %d passed\n", solver->name, v->passed - passed_before, (int)v->cases);
-    fflush(stdout);
+    cli_report(&v->task, json_pack("{ss}", "finished", name));
     return GRADCL_OK;
 }
 
-static gradcl_status verify_problems(verification *v, const grc_solver *solver, const cli_problems *problems) {
-    const char *request = v->arguments->solver ? v->arguments->solver : solver->name;
-    for (const char *line = cli_problems_next(problems, NULL); line; line = cli_problems_next(problems, line)) {
+static gradcl_status verify_problems(verification *v, gradcl_context *context, int solver, int first) {
+    const char *request = v->only ? v->arguments->solver : grc_solvers[solver]->name;
+    int number = -1;
+    GRC_EACH_STRING(line, &v->problems.lines) {
         grc_spec spec;
         grc_choice choice = {0};
+        if (++number < first)
+            continue;
         GRC_TRY(grc_spec_from_line(line, &spec));
-        gradcl_status status = grc_context_choose(v->context, &spec, request, &choice);
+        gradcl_status status = grc_context_choose(context, &spec, request, &choice);
         grc_plan_free(&choice.plan);
-        if (status == GRADCL_ERROR_UNSUPPORTED && !v->arguments->solver)
+        if (status == GRADCL_ERROR_UNSUPPORTED && !v->only)
             continue;
         GRC_TRY(status);
-        GRC_TRY(check(v, &spec, line, request, (uint64_t)v->seed));
+        check(v, context, solver, number, &spec, line, request, (uint64_t)v->seed);
     }
     return GRADCL_OK;
 }
 
-static gradcl_status verify_all(verification *v, const cli_problems *problems) {
-    const char *wanted = v->arguments->solver;
-    const grc_solver *only = wanted ? grc_find_solver(wanted, strcspn(wanted, ":")) : NULL;
-    if (wanted && !only)
-        return GRC_INVALID("unknown solver '%s'; gradcl explain names those of a problem", wanted);
-    if (wanted && strchr(wanted, ':') && !problems->count)
-        return GRC_INVALID("--solver has parameters, so it needs a problem too");
-    GRC_TRY(cli_open_context(v->arguments, &v->context));
-    const gradcl_device_info *info = &v->context->link.device.info;
+static gradcl_status verify_in_child(cli_task *task) {
+    verification *v = (verification *)task;
+    gradcl_context *context;
+    GRC_TRY(cli_open_context(v->arguments, &context));
+    cli_report(task, json_pack("{ss so si}", "version", gradcl_version(), "device",
+                               cli_device_json(&context->link.device.info), "seed", (int)v->seed));
+    gradcl_status status = GRADCL_OK;
+    for (int solver = v->next_solver, first = v->next_case; grc_solvers[solver] && status == GRADCL_OK;
+         solver++, first = 0)
+        if (!v->only || grc_solvers[solver] == v->only)
+            status = (v->problems.count ? verify_problems : verify_samples)(v, context, solver, first);
+    gradcl_context_release(context);
+    return status;
+}
+
+/* ---- In the parent ---- */
+
+static void print_heading(verification *v, json_t *report) {
+    json_t *device = json_object_get(report, "device");
     if (v->arguments->json)
-        GRC_TRY(cli_print_json(json_pack("{ss so si}", "version", gradcl_version(), "device", cli_device_json(info),
-                                         "seed", (int)v->seed)));
+        cli_print_json(json_incref(report));
     else
-        printf("gradcl %s on %s (%s %s), seed %d\n", gradcl_version(), info->name, info->platform, info->driver,
-               (int)v->seed);
-    for (const grc_solver *const *solver = grc_solvers; *solver; solver++)
-        if (!only || *solver == only)
-            GRC_TRY(problems->count ? verify_problems(v, *solver, problems) : verify_samples(v, *solver));
+        printf("gradcl %s on %s (%s %s), seed %d\n", gradcl_version(), cli_text_at(device, "name"),
+               cli_text_at(device, "platform"), cli_text_at(device, "driver"), (int)v->seed);
+    v->has_heading = true;
+}
+
+static void print_result(verification *v, json_t *report) {
+    const char *result = cli_text_at(report, "result");
+    bool passed = strcmp(result, "passed") == 0, failed = strcmp(result, "FAILED") == 0;
+    v->passed += passed;
+    v->failed += failed;
+    v->solver_passed += passed;
+    v->solver_failed += failed;
+    if (v->arguments->json)
+        cli_print_json(json_incref(report));
+    else if (!passed && !failed)
+        printf("%-28s skipped: %s\n", cli_text_at(report, "solver"), cli_text_at(report, "detail"));
+    else if (failed || v->arguments->verbose)
+        printf("%s  --solver %s %s\n%s%s%s", result, cli_text_at(report, "solver"), cli_text_at(report, "problem"),
+               failed ? "        " : "", cli_text_at(report, "detail"), failed ? "\n" : "");
+    json_decref(v->running);
+    v->running = NULL;
+}
+
+static void receive(cli_task *task, json_t *report) {
+    verification *v = (verification *)task;
+    if (json_unpack(report, "{s[ii]}", "starting", &v->next_solver, &v->next_case) == 0) {
+        v->next_case++;
+        v->running = json_incref(report);
+    } else if (json_object_get(report, "result")) {
+        print_result(v, report);
+    } else if (json_object_get(report, "finished")) {
+        int count = v->solver_passed + v->solver_failed;
+        if (count && !v->arguments->json)
+            printf("%-28s %d of %d passed\n", cli_text_at(report, "finished"), v->solver_passed, count);
+        v->solver_passed = v->solver_failed = 0;
+    } else if (report && !v->has_heading) {
+        print_heading(v, report);
+    }
+    fflush(stdout);
+}
+
+static gradcl_status verify_all(verification *v) {
+    gradcl_status status;
+    while ((status = cli_isolate(&v->task)) != GRADCL_OK && *v->task.death && v->running) {
+        json_t *report = json_pack("{ss ss ss ss}", "result", "FAILED", "solver", cli_text_at(v->running, "solver"),
+                                   "problem", cli_text_at(v->running, "problem"), "detail", gradcl_last_error());
+        if (!report)
+            return GRC_NO_MEMORY();
+        print_result(v, report);
+        json_decref(report);
+    }
+    GRC_TRY(status);
     if (v->arguments->json)
         GRC_TRY(cli_print_json(json_pack("{si si}", "passed", v->passed, "failed", v->failed)));
     else
@@ -91,14 +151,21 @@ static gradcl_status verify_all(verification *v, const cli_problems *problems) {
 }
 
 gradcl_status cli_verify(const cli_arguments *arguments) {
-    verification v = {.arguments = arguments, .seed = 1, .cases = arguments->quick ? 4 : 24};
+    verification v = {
+        {verify_in_child, receive, .patience = 300}, arguments, .seed = 1, .cases = arguments->quick ? 4 : 24};
+    const char *wanted = arguments->solver;
     GRC_TRY(cli_read_number("--seed", arguments->seed, 0, 1e7, &v.seed));
     GRC_TRY(cli_read_number("--cases", arguments->cases, 1, 1e6, &v.cases));
-    cli_problems problems = {0};
-    gradcl_status status = cli_read_problems(arguments, &problems);
+    GRC_TRY(cli_read_number("--timeout", arguments->timeout, 1, 1e6, &v.task.patience));
+    v.only = wanted ? grc_find_solver(wanted, strcspn(wanted, ":")) : NULL;
+    if (wanted && !v.only)
+        return GRC_INVALID("unknown solver '%s'; gradcl explain names those of a problem", wanted);
+    gradcl_status status = cli_read_problems(arguments, &v.problems);
     if (status == GRADCL_OK)
-        status = verify_all(&v, &problems);
-    gradcl_context_release(v.context);
-    cli_problems_free(&problems);
+        status = wanted && strchr(wanted, ':') && !v.problems.count
+                     ? GRC_INVALID("--solver has parameters, so it needs a problem too")
+                     : verify_all(&v);
+    json_decref(v.running);
+    cli_problems_free(&v.problems);
     return status;
 }

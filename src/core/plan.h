@@ -36,6 +36,9 @@ typedef struct grc_launch_buffer {
 typedef struct grc_launch {
     const char *kernel; /* cl/KERNEL.cl holds an entry point of this name */
     int64_t work_items, group_size;
+    int64_t local_bytes;
+    int64_t item_operations, item_iterations; /* roughly, of one work-item; 0 in kernels that only run on CPUs */
+    int64_t items_per_enqueue;                /* a multiple of the group size; 0 for no limit */
     bool wide_indices;
     bool packs_weights;
     grc_text defines, size_fields;

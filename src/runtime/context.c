@@ -57,7 +57,8 @@ static gradcl_status open_device(gradcl_context *context, const gradcl_context_o
     return GRADCL_OK;
 }
 
-static gradcl_status create(const gradcl_context_options *given, cl_command_queue queue, gradcl_context **result) {
+static gradcl_status create(const gradcl_context_options *given, cl_command_queue queue, const grc_device *absent,
+                            gradcl_context **result) {
     gradcl_context_options options;
     GRC_TRY(read_options(given, &options));
     gradcl_context *context = calloc(1, sizeof *context);
@@ -69,7 +70,9 @@ static gradcl_status create(const gradcl_context_options *given, cl_command_queu
     context->link.log = (grc_log){options.log, options.log_user};
     grc_lock_init(&context->lock);
     context->embedded_tables = grc_table_files;
-    gradcl_status status = open_device(context, &options, queue);
+    if (absent)
+        context->link.device = *absent;
+    gradcl_status status = absent ? GRADCL_OK : open_device(context, &options, queue);
     if (status == GRADCL_OK)
         status = grc_storage_open(context, &options);
     if (status != GRADCL_OK) {
@@ -84,14 +87,19 @@ static gradcl_status create(const gradcl_context_options *given, cl_command_queu
 
 gradcl_status gradcl_context_create(const gradcl_context_options *options, gradcl_context **context) {
     GRC_REQUIRE_RESULT(context);
-    return create(options, NULL, context);
+    return create(options, NULL, NULL, context);
 }
 
 gradcl_status gradcl_context_wrap(cl_command_queue queue, const gradcl_context_options *options,
                                   gradcl_context **context) {
     GRC_REQUIRE_RESULT(context);
     GRC_REQUIRE(queue);
-    return create(options, queue, context);
+    return create(options, queue, NULL, context);
+}
+
+gradcl_status grc_context_create_for_planning(const gradcl_context_options *options, const grc_device *device,
+                                              gradcl_context **context) {
+    return create(options, NULL, device, context);
 }
 
 void gradcl_context_retain(gradcl_context *context) {

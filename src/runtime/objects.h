@@ -49,6 +49,10 @@ struct gradcl_op {
     grc_ready_launch launches[GRC_MAX_LAUNCHES];
 };
 
+/* A context with a device's facts and no device. It can choose and plan, and nothing else. */
+gradcl_status grc_context_create_for_planning(const gradcl_context_options *options, const grc_device *device,
+                                              gradcl_context **context);
+
 /* Takes over `queue`, which may be NULL until later. */
 void grc_stream_init(gradcl_stream *stream, gradcl_context *context, cl_command_queue queue);
 void grc_stream_destroy(gradcl_stream *stream);

@@ -71,6 +71,23 @@ static gradcl_status check_value(const grc_parameter *parameter, int64_t value) 
                        grc_join(candidates, count, ',').text);
 }
 
+static gradcl_status fit_launch(const grc_device *device, grc_launch *launch) {
+    if (launch->group_size > device->max_group_size)
+        return GRC_UNSUPPORTED("the device's work-groups have at most %" PRId64 " items", device->max_group_size);
+    if (launch->local_bytes > device->local_bytes)
+        return GRC_UNSUPPORTED("it needs %" PRId64 " bytes of local memory and the device has %" PRId64,
+                               launch->local_bytes, device->local_bytes);
+    if (launch->wide_indices && !device->has_int64)
+        return GRC_UNSUPPORTED("the problem is too large for a device without 64-bit integers");
+    if (device->iteration_limit && launch->item_iterations > device->iteration_limit)
+        return GRC_UNSUPPORTED("its sums are too long for this driver, which ends loops after %" PRId64 " turns",
+                               device->iteration_limit);
+    if (device->enqueue_limit && launch->item_operations)
+        launch->items_per_enqueue = grc_round_up(
+            grc_max(device->enqueue_limit / launch->item_operations, device->resident_items), launch->group_size);
+    return GRADCL_OK;
+}
+
 static gradcl_status plan_and_check(const grc_device *device, const grc_problem *problem, grc_choice *choice) {
     const grc_solver *solver = choice->solver;
     grc_plan *plan = &choice->plan;
@@ -87,12 +104,8 @@ static gradcl_status plan_and_check(const grc_device *device, const grc_problem 
                                plan->workspace_bytes, grc_workspace_budget(device, problem));
     if ((uint64_t)plan->packed_bytes > device->info.max_buffer_bytes)
         return GRC_UNSUPPORTED("its packed weights are larger than the device's largest buffer");
-    for (int i = 0; i < plan->launch_count; i++) {
-        if (plan->launches[i].group_size > device->max_group_size)
-            return GRC_UNSUPPORTED("the device's work-groups have at most %" PRId64 " items", device->max_group_size);
-        if (plan->launches[i].wide_indices && !device->has_int64)
-            return GRC_UNSUPPORTED("the problem is too large for a device without 64-bit integers");
-    }
+    for (int i = 0; i < plan->launch_count; i++)
+        GRC_TRY(fit_launch(device, &plan->launches[i]));
     return GRADCL_OK;
 }
 

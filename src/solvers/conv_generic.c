@@ -6,6 +6,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     (void)device;
     const gradcl_tensor *src = grc_tensor(problem, GRC_SRC);
     grc_launch *launch = grc_launch_per_element(plan, "conv_generic", problem, GRC_DST, config->values[0]);
+    grc_count_generic_work(launch, grc_meeting_count(problem, problem->kind == GRC_CONV_BACKWARD_DATA),
+                           src->sizes[1] / problem->groups, src->rank);
     grc_window_sizes(launch, problem);
     grc_sizes(launch, "src_size", src->sizes, GRADCL_MAX_RANK);
     grc_sizes(launch, "src_stride", src->strides, GRADCL_MAX_RANK);

@@ -200,6 +200,22 @@ uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geo
 #define AXIS_SIZES(name, field)                                                                                        \
     grc_sizes(launch, name, (int64_t[]){axes[0].field, axes[1].field, axes[2].field, axes[3].field}, GRC_AXES)
 
+void grc_conv_axis_sizes(grc_launch *launch, const grc_conv_geometry *geometry) {
+    const grc_conv_axis *axes = geometry->axes;
+    AXIS_SIZES("count", positions);
+    AXIS_SIZES("phases", phases);
+    AXIS_SIZES("step", step);
+    AXIS_SIZES("src_size", src_size);
+    AXIS_SIZES("dst_size", dst_size);
+    AXIS_SIZES("src_stride", src_stride);
+    AXIS_SIZES("dst_stride", dst_stride);
+    grc_size(launch, "groups", geometry->groups);
+    grc_size(launch, "outputs", geometry->outputs);
+    grc_size(launch, "tap_count", geometry->taps);
+    grc_size(launch, "src_channel_stride", geometry->src_channel_stride);
+    grc_size(launch, "dst_channel_stride", geometry->dst_channel_stride);
+}
+
 void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES]) {
     const grc_conv_axis *axes = geometry->axes;
     int64_t lowest[3], highest[3];
@@ -208,21 +224,10 @@ void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const
         lowest[i] = grc_min(first, last);
         highest[i] = grc_max(first, last);
     }
-    AXIS_SIZES("count", positions);
-    AXIS_SIZES("phases", phases);
-    AXIS_SIZES("step", step);
-    AXIS_SIZES("src_size", src_size);
-    AXIS_SIZES("dst_size", dst_size);
-    AXIS_SIZES("src_stride", src_stride);
-    AXIS_SIZES("dst_stride", dst_stride);
+    grc_conv_axis_sizes(launch, geometry);
     grc_sizes(launch, "block", block, GRC_AXES);
     grc_sizes(launch, "lowest_shift", lowest, 3);
     grc_sizes(launch, "highest_shift", highest, 3);
-    grc_size(launch, "groups", geometry->groups);
-    grc_size(launch, "outputs", geometry->outputs);
-    grc_size(launch, "tap_count", geometry->taps);
-    grc_size(launch, "src_channel_stride", geometry->src_channel_stride);
-    grc_size(launch, "dst_channel_stride", geometry->dst_channel_stride);
     grc_size(launch, "src_span", grc_tensor_span(grc_tensor(geometry->problem, GRC_SRC)));
 }
 

@@ -67,7 +67,9 @@ typedef struct grc_packing {
 uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geometry, const grc_tap_list *list,
                           grc_packing packing, grc_plan *plan);
 
-/* The sizes that cl/common/block.cl reads. */
+/* Each axis's sizes and strides, and the channels'. */
+void grc_conv_axis_sizes(grc_launch *launch, const grc_conv_geometry *geometry);
+/* Those, and the rest that cl/common/block.cl reads. */
 void grc_conv_sizes(grc_launch *launch, const grc_conv_geometry *geometry, const int64_t block[GRC_AXES]);
 /* For kernels that unroll the window along W: WINDOW, PHASES, TAP_PHASES, TAP_SHIFTS and the table phase_rows. */
 void grc_describe_unrolled_window(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,

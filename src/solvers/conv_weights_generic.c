@@ -5,6 +5,8 @@ static void add_launch(grc_plan *plan, const grc_problem *problem, grc_slot outp
     grc_slot summed = output == GRC_BIAS ? problem->bias_source : GRC_AUX;
     const gradcl_tensor *dense = grc_tensor(problem, GRC_SRC), *strided = grc_tensor(problem, summed);
     grc_launch *launch = grc_launch_per_element(plan, "conv_weights_generic", problem, output, group_size);
+    int64_t row = strided->sizes[strided->rank - 1];
+    grc_count_generic_work(launch, grc_tensor_elements(strided) / strided->sizes[1] / row, row, strided->rank);
     grc_window_sizes(launch, problem);
     grc_size(launch, "is_bias", output == GRC_BIAS);
     grc_size(launch, "src_rank", dense->rank);

@@ -20,6 +20,10 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_define(launch, "AVG_POOL", problem->kind == GRC_AVG_POOL);
     grc_define(launch, "AVG_POOL_GRAD", problem->kind == GRC_AVG_POOL_GRAD);
     grc_define(launch, "HAS_INDICES", grc_has(problem, GRC_INDICES));
+    int64_t visits = grc_meeting_count(problem, gradient);
+    if (grc_has(problem, GRC_AUX)) /* the winner of a window looks at all its rivals */
+        visits = grc_saturating_mul(visits, grc_meeting_count(problem, false) + 2);
+    grc_count_generic_work(launch, visits, grc_has(problem, GRC_AUX) ? 0 : 2 * x->rank, x->rank);
     grc_window_sizes(launch, problem);
     grc_sizes(launch, "x_size", x->sizes, GRADCL_MAX_RANK);
     grc_sizes(launch, "y_size", y->sizes, GRADCL_MAX_RANK);

@@ -11,6 +11,10 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
         status = grc_axis_map_create(problem, axis, 1 << 27, &maps[axis]);
     if (status == GRADCL_OK) {
         grc_launch *launch = grc_launch_per_element(plan, "resample_generic", problem, GRC_DST, config->values[0]);
+        int64_t taps = 1;
+        for (int axis = 0; axis < (int)src->rank; axis++)
+            taps = grc_saturating_mul(taps, maps[axis].most_taps);
+        grc_count_generic_work(launch, taps, 0, src->rank);
         grc_sizes(launch, "src_stride", src->strides, GRADCL_MAX_RANK);
         grc_describe_maps(launch, maps, (int)src->rank);
         grc_tensor_buffer(launch, "src", problem, GRC_SRC);

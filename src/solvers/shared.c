@@ -65,6 +65,25 @@ grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc
     return launch;
 }
 
+int64_t grc_meeting_count(const grc_problem *problem, bool of_element) {
+    bool dense_is_output = problem->kind == GRC_CONV_BACKWARD_DATA || problem->kind == GRC_MAX_POOL_GRAD ||
+                           problem->kind == GRC_AVG_POOL_GRAD;
+    const gradcl_tensor *other = grc_tensor(problem, dense_is_output == of_element ? GRC_SRC : GRC_DST);
+    int64_t count = 1;
+    for (int axis = 0; axis < problem->spatial_rank; axis++) {
+        const grc_window *window = &problem->windows[axis];
+        int64_t most = grc_min(window->size, other->sizes[axis + 2]);
+        count = grc_saturating_mul(
+            count, of_element ? grc_min(most, grc_ceil_div(grc_window_reach(window), window->stride)) : most);
+    }
+    return count;
+}
+
+void grc_count_generic_work(grc_launch *launch, int64_t rows, int64_t row_terms, int64_t rank) {
+    launch->item_iterations = grc_saturating_mul(rows, row_terms + rank + 3) + 32 * rank;
+    launch->item_operations = grc_saturating_mul(launch->item_iterations, 16);
+}
+
 void grc_window_sizes(grc_launch *launch, const grc_problem *problem) {
     int64_t size[GRADCL_MAX_RANK], stride[GRADCL_MAX_RANK], dilation[GRADCL_MAX_RANK], pad[GRADCL_MAX_RANK];
     for (int axis = 0; axis < GRADCL_MAX_RANK; axis++) {

@@ -28,7 +28,7 @@ typedef struct grc_solver {
     /* These refuse with GRC_UNSUPPORTED and a reason. `applies` may be NULL. Only generic solvers see an empty input.
      */
     gradcl_status (*applies)(const grc_device *device, const grc_problem *problem);
-    /* Fills in a configuration and returns its rough cost in cycles of one compute unit. */
+    /* Fills in a configuration and returns its rough cost: cycles of one CPU core, or see grc_gpu_cost. */
     double (*guess)(const grc_device *device, const grc_problem *problem, grc_config *config);
     gradcl_status (*plan)(const grc_device *device, const grc_problem *problem, const grc_config *config,
                           grc_plan *plan);
@@ -63,6 +63,10 @@ double grc_guess_generic(const grc_device *device, const grc_problem *problem, g
 /* A launch with one work-item for each element of a tensor, in memory order: see cl/common/generic.cl. */
 grc_launch *grc_launch_per_element(grc_plan *plan, const char *kernel, const grc_problem *problem, grc_slot slot,
                                    int group_size);
+/* The most taps that one window has inside the dense tensor, or with `of_element`, windows over one of its elements. */
+int64_t grc_meeting_count(const grc_problem *problem, bool of_element);
+/* For such a launch: each output sums `rows` rows of `row_terms` terms, and finding a row walks the `rank` axes. */
+void grc_count_generic_work(grc_launch *launch, int64_t rows, int64_t row_terms, int64_t rank);
 /* The window's size, stride, dilation and padding for each tensor axis; axes 0 and 1 get a window of one. */
 void grc_window_sizes(grc_launch *launch, const grc_problem *problem);
 

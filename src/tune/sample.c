@@ -186,6 +186,16 @@ gradcl_status grc_sample_problem(grc_random *random, unsigned kinds, int64_t max
     }
 }
 
+/* Whole tiles for each of many groups and phases can be far more work than the problem itself. */
+#define PADDING_ALLOWED 100
+
+static double operations_of(const grc_plan *plan) {
+    double operations = 0;
+    for (int i = 0; i < plan->launch_count; i++)
+        operations += (double)plan->launches[i].work_items * (double)plan->launches[i].item_operations;
+    return operations;
+}
+
 gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, bool vary,
                                     int64_t max_terms, grc_spec *spec, grc_text *request) {
     enum { ATTEMPTS = 5000 };
@@ -193,7 +203,8 @@ gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device
     for (int attempt = 0; attempt < ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {
         grc_choice choice = {.solver = solver};
         double cost;
-        GRC_TRY(grc_sample_problem(random, solver->kinds, max_terms, spec));
+        /* Some solvers take hardly any small problem, so the limit gives way. */
+        GRC_TRY(grc_sample_problem(random, solver->kinds, max_terms * (1 + attempt / 500), spec));
         status = grc_solver_guess(device, &spec->problem, solver, &choice.config, &cost);
         if (status != GRADCL_OK)
             continue;
@@ -203,6 +214,8 @@ gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device
                 parameter->candidates[grc_random_int(random, 0, grc_candidate_count(parameter) - 1)];
         }
         status = grc_choice_plan(device, &spec->problem, &choice);
+        if (status == GRADCL_OK && operations_of(&choice.plan) > PADDING_ALLOWED * (double)max_terms)
+            status = GRC_UNSUPPORTED("its tiles are too large for the sample");
         grc_plan_free(&choice.plan);
         if (status == GRADCL_OK)
             grc_config_print(solver, &choice.config, request);

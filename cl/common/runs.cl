@@ -1,0 +1,65 @@
+/* Runs of four elements in global memory, for GPU kernels. */
+#include "prelude.cl"
+
+/* The hint keeps Intel's CPU compiler from vectorising across work-items, which gets a float4's lanes wrong. */
+#define RUNS_KERNEL __attribute__((vec_type_hint(float4))) KERNEL
+
+/* How a run lies, known at compile time. A single element is a run's first component. */
+#define RUN_SINGLE 0
+#define RUN_CONTIGUOUS 1
+#define RUN_STRIDED 2
+#define RUN_LENGTH(kind) ((kind) == RUN_SINGLE ? 1 : 4)
+
+#define load4_float(pointer) vload4(0, pointer)
+#define load4_half(pointer) vload_half4(0, pointer)
+#define store4_float(pointer, value) vstore4(value, 0, pointer)
+#define store4_half(pointer, value) vstore_half4_rte(value, 0, pointer)
+
+#define DEFINE_RUNS(type)                                                                                              \
+    /* Some drivers execute a guarded load anyway, so the address is made safe too. */                                 \
+    INLINE float load_if_##type(__global const type *data, idx offset, bool wanted) {                                  \
+        float value = load_##type(data + (wanted ? offset : 0));                                                       \
+        return wanted ? value : 0.0f;                                                                                  \
+    }                                                                                                                  \
+    INLINE float4 load_run_##type(__global const type *data, int kind, idx offset, idx stride, idx first, idx end) {   \
+        if (kind == RUN_CONTIGUOUS && first <= 0 && end >= 4)                                                          \
+            return load4_##type(data + offset);                                                                        \
+        float4 run = (float4)(load_if_##type(data, offset, first <= 0 && end > 0), 0.0f, 0.0f, 0.0f);                  \
+        stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
+        if (kind != RUN_SINGLE) {                                                                                      \
+            run.y = load_if_##type(data, offset + stride, first <= 1 && end > 1);                                      \
+            run.z = load_if_##type(data, offset + 2 * stride, first <= 2 && end > 2);                                  \
+            run.w = load_if_##type(data, offset + 3 * stride, first <= 3 && end > 3);                                  \
+        }                                                                                                              \
+        return run;                                                                                                    \
+    }                                                                                                                  \
+    INLINE void store_one_##type(__global type *to, float value, bool accumulate) {                                    \
+        store_##type(to, accumulate ? value + load_##type(to) : value);                                                \
+    }                                                                                                                  \
+    INLINE void store_run_##type(__global type *data, int kind, idx offset, idx stride, idx end, float4 run,           \
+                                 bool accumulate) {                                                                    \
+        if (kind == RUN_CONTIGUOUS && end >= 4) {                                                                      \
+            store4_##type(data + offset, accumulate ? run + load4_##type(data + offset) : run);                        \
+            return;                                                                                                    \
+        }                                                                                                              \
+        if (end > 0)                                                                                                   \
+            store_one_##type(data + offset, run.x, accumulate);                                                        \
+        if (kind != RUN_SINGLE && end > 1)                                                                             \
+            store_one_##type(data + (offset + stride), run.y, accumulate);                                             \
+        if (kind != RUN_SINGLE && end > 2)                                                                             \
+            store_one_##type(data + (offset + 2 * stride), run.z, accumulate);                                         \
+        if (kind != RUN_SINGLE && end > 3)                                                                             \
+            store_one_##type(data + (offset + 3 * stride), run.w, accumulate);                                         \
+    }
+
+DEFINE_RUNS(float)
+DEFINE_RUNS(half)
+
+/* `data` is the tensor's first element. Components outside [first, end) read as 0, and are not written. */
+#define LOAD_RUN(name, data, kind, offset, stride, first, end)                                                         \
+    PASTE(load_run_, name##_t)(data, kind, offset, stride, first, end)
+#define STORE_RUN(name, data, kind, offset, stride, end, run, accumulate)                                              \
+    PASTE(store_run_, name##_t)(data, kind, offset, stride, end, run, accumulate)
+#define LOAD_IF(name, data, offset, wanted) PASTE(load_if_, name##_t)(data, offset, wanted)
+
+#define COMPONENT(run, i) ((i) == 0 ? (run).x : (i) == 1 ? (run).y : (i) == 2 ? (run).z : (run).w)

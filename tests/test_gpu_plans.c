@@ -1,0 +1,129 @@
+/* What GPUs would be given, and the parts of it that small random problems do not reach. */
+#include "support.h"
+#include "tune/sample.h"
+
+#include <stdio.h>
+
+static void plan_for(const char *profile, const char *line, grc_device *device, grc_choice *choice) {
+    grc_spec spec;
+    note("--profile %s %s", profile, line);
+    OK(grc_device_profile(profile, device));
+    OK(grc_spec_from_line(line, &spec));
+    OK(grc_choose_by_guess(device, &spec.problem, false, choice));
+}
+
+static void every_profile_gets_gpu_solvers_that_fit_it_for_the_suite(void) {
+    grc_text suite = {0};
+    int planned = 0;
+    OK(grc_read_file(SUITE_FILE, 1 << 20, &suite));
+    for (grc_line_reader reader = {suite.data, suite.length}; grc_next_line(&reader);) {
+        for (int i = 0; *reader.line != '#' && grc_profile_name(i / 2); i++, planned++) {
+            char line[GRADCL_MAX_PROBLEM_BYTES];
+            grc_device device;
+            grc_choice choice;
+            snprintf(line, sizeof line, "%.*s layout=%s", (int)reader.length, reader.line, i % 2 ? "last" : "first");
+            plan_for(grc_profile_name(i / 2), line, &device, &choice);
+            CHECK(strstr(choice.solver->name, "_gpu"));
+            for (const grc_launch *l = choice.plan.launches; l < choice.plan.launches + choice.plan.launch_count; l++)
+                CHECK(l->group_size >= 64 && l->group_size <= 256 && l->local_bytes <= device.local_bytes &&
+                      !l->wide_indices);
+            grc_plan_free(&choice.plan);
+        }
+    }
+    CHECK(planned >= 8 * 47);
+    grc_text_free(&suite);
+}
+
+static void random_problems_get_gpu_solvers_within_a_workspace_limit(void) {
+    grc_random random = {3};
+    for (int i = 0; i < 2000; i++) {
+        grc_spec spec;
+        grc_device device;
+        grc_choice choice;
+        OK(grc_device_profile(grc_profile_name(i % 4), &device));
+        device.workspace_limit = i % 3 ? GRC_HUGE : 100;
+        OK(grc_sample_problem(&random, ~0U, GRC_HUGE, &spec));
+        OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
+        CHECK(choice.plan.workspace_bytes <= device.workspace_limit);
+        uint32_t rank = grc_tensor(&spec.problem, GRC_DST)->rank;
+        CHECK(!choice.solver->is_generic || (spec.problem.spatial_rank ? spec.problem.spatial_rank > 3 : rank > 3));
+        grc_plan_free(&choice.plan);
+    }
+}
+
+static void a_deep_narrow_sum_is_split_to_fill_a_large_gpu(void) {
+    grc_device device;
+    grc_choice choice;
+    plan_for("nvidia", "conv_grad_weight x=8x64x56x56 w=64x64x3x3 pad=1", &device, &choice);
+    CHECK(choice.plan.launch_count == 2 && choice.plan.launches[0].work_items >= device.resident_items / 4);
+    grc_plan_free(&choice.plan);
+}
+
+static void a_long_launch_is_cut_up_for_a_small_gpu(void) {
+    grc_device device;
+    grc_choice choice;
+    plan_for("mobile", "conv x=32x256x128x128 w=256x256x3x3 pad=1", &device, &choice);
+    const grc_launch *launch = &choice.plan.launches[choice.plan.launch_count - 1];
+    CHECK(launch->items_per_enqueue > 0 && launch->items_per_enqueue % launch->group_size == 0);
+    CHECK(launch->work_items / launch->items_per_enqueue >= 64);
+    grc_plan_free(&choice.plan);
+}
+
+/* The device at hand runs what a described one would be given. */
+static void check_as(grc_device described, const char *const *lines, int count) {
+    gradcl_context *context;
+    OK(gradcl_context_create(NULL, &context));
+    grc_device *device = &context->link.device;
+    device->private_bytes = 0;
+    device->resident_items = described.resident_items;
+    device->enqueue_limit = described.enqueue_limit;
+    device->has_fast_local_memory = described.has_fast_local_memory;
+    for (int i = 0; i < count; i++) {
+        grc_spec spec;
+        note("%s", lines[i]);
+        OK(grc_spec_from_line(lines[i], &spec));
+        OK(grc_verify(context, &spec, NULL, (uint64_t)i));
+    }
+    gradcl_context_release(context);
+}
+
+static void a_large_gpus_plans_are_right(void) {
+    static const char *const lines[] = {
+        "conv_transpose x=2x300x4x4 w=300x70x4x4 stride=2 pad=1 bias=1 activation=relu",
+        "conv_transpose_grad_weight x=2x20x30x31 w=20x40x3x3 stride=2 bias=1 accumulate=1 type=f16 layout=last",
+        "conv_grad_weight x=2x20x60x61 w=20x1x3x3 pad=1 groups=20 layout=last",
+        "avg_pool x=2x70x56x56 window=56",
+        "max_pool x=2x70x56x56 window=56 indices=1 layout=last",
+        "max_pool_grad x=1x2x200x300 window=200,300",
+        "max_pool_grad x=1x6x70x150 window=13 pad=6 layout=last",
+    };
+    grc_device nvidia;
+    OK(grc_device_profile("nvidia", &nvidia));
+    check_as(nvidia, lines, GRC_COUNT(lines));
+}
+
+static void launches_in_many_pieces_are_right(void) {
+    static const char *const lines[] = {"conv x=2x600x20x20 w=40x600x3x3 pad=1", "conv x=2x8x30x31 w=8x1x3x3 groups=8",
+                                        "max_pool_grad x=2x20x70x90 window=3 stride=2"};
+    check_as((grc_device){.resident_items = 100, .enqueue_limit = 1}, lines, GRC_COUNT(lines));
+}
+
+static void a_driver_that_ends_long_loops_gets_short_ones_or_a_refusal(void) {
+    grc_device device;
+    grc_spec spec;
+    grc_choice choice;
+    OK(grc_device_profile("mobile", &device));
+    device.iteration_limit = 65535;
+    OK(grc_spec_from_line("conv_grad_weight x=16x256x256x256 w=256x256x3x3", &spec));
+    OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
+    CHECK(choice.plan.launch_count == 2 && choice.plan.launches[0].item_iterations <= 65535);
+    grc_plan_free(&choice.plan);
+    OK(grc_spec_from_line("conv_grad_weight x=1x1x20x20x20x20 w=1x1x1x1x1x1", &spec));
+    FAILS(grc_choose_by_guess(&device, &spec.problem, false, &choice), GRADCL_ERROR_UNSUPPORTED, "ends loops");
+}
+
+SUITE(gpu_plans, TEST(every_profile_gets_gpu_solvers_that_fit_it_for_the_suite),
+      TEST(random_problems_get_gpu_solvers_within_a_workspace_limit),
+      TEST(a_deep_narrow_sum_is_split_to_fill_a_large_gpu), TEST(a_long_launch_is_cut_up_for_a_small_gpu),
+      TEST(a_large_gpus_plans_are_right), TEST(launches_in_many_pieces_are_right),
+      TEST(a_driver_that_ends_long_loops_gets_short_ones_or_a_refusal));
