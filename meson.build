@@ -41,6 +41,9 @@ solvers = [
   'max_pool_indexed_gpu',
   'pool_generic',
   'resample_generic',
+  'pointwise_cpu',
+  'pointwise_gpu',
+  'pointwise_generic',
 ]
 
 subdir('cl')

@@ -8,3 +8,8 @@ stb = dependency('stb', required: get_option('examples'), include_type: 'system'
 if stb.found()
   upscale = executable('upscale', 'upscale.c', dependencies: [gradcl_dep, stb, libm])
 endif
+
+zlib = dependency('zlib', required: get_option('examples'))
+if stb.found() and zlib.found()
+  executable('denoise', 'denoise.c', dependencies: [gradcl_dep, stb, zlib, libm])
+endif

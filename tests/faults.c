@@ -2,6 +2,8 @@
 
 #include <gradcl/opencl.h>
 
+#include <string.h>
+
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker chooses these names */
 
 fault_state faults = {.countdown = -1};
@@ -16,6 +18,7 @@ static bool due(void) {
     result __wrap_##name parameters
 
 static void *counted(void *pointer) {
+    faults.allocations++;
     faults.live_allocations += pointer != NULL;
     return pointer;
 }
@@ -29,6 +32,7 @@ WRAP(void *, calloc, (size_t count, size_t bytes)) {
 }
 
 WRAP(void *, realloc, (void *old, size_t bytes)) {
+    faults.allocations += old != NULL;
     return due() ? NULL : old ? __real_realloc(old, bytes) : counted(__real_realloc(old, bytes));
 }
 
@@ -40,6 +44,7 @@ WRAP(void, free, (void *pointer)) {
 #define FALLIBLE(name, parameters, arguments, objects_made)                                                            \
     WRAP(cl_int, name, parameters) {                                                                                   \
         cl_int code = due() ? CL_OUT_OF_HOST_MEMORY : __real_##name arguments;                                         \
+        faults.transfers += strstr(#name, "ReadBuffer") || strstr(#name, "WriteBuffer") || strstr(#name, "Unmap");     \
         faults.live_objects += code == CL_SUCCESS ? (objects_made) : 0;                                                \
         return code;                                                                                                   \
     }
@@ -48,6 +53,7 @@ WRAP(void, free, (void *pointer)) {
     WRAP(type, name, parameters) {                                                                                     \
         *code = (refused) ? CL_INVALID_OPERATION : CL_OUT_OF_HOST_MEMORY;                                              \
         type made = (refused) || due() ? NULL : __real_##name arguments;                                               \
+        faults.allocations += (objects_made);                                                                          \
         faults.live_objects += made ? (objects_made) : 0;                                                              \
         return made;                                                                                                   \
     }

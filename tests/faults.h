@@ -7,7 +7,8 @@
 typedef struct fault_state {
     long countdown; /* the call that takes it to 0 fails; negative: none does */
     long live_allocations, live_objects;
-    bool no_compiler; /* programs cannot be made from source */
+    long allocations, transfers; /* ever made: on the host or the device, and between the two */
+    bool no_compiler;            /* programs cannot be made from source */
 } fault_state;
 
 extern fault_state faults;

@@ -13,6 +13,9 @@ static const grc_device fuzz_device = {.info = {.compute_units = 4, .max_buffer_
                                        .private_bytes = 1 << 20,
                                        .workspace_limit = 1 << 30,
                                        .vector_width = 8,
+                                       .local_bytes = 1 << 15,
+                                       .resident_items = 4096,
+                                       .item_registers = 256,
                                        .has_int64 = true};
 
 #endif

@@ -24,9 +24,10 @@ wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetC
 faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
 suite_file = declare_dependency(compile_args: '-DSUITE_FILE="@0@"'.format(meson.project_source_root() / 'bench/suite.txt'))
-suites = {'solvers': [], 'gpu_plans': suite_file, 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
+networks_dep = declare_dependency(sources: 'networks.c')
+suites = {'derivatives': networks_dep, 'layers': networks_dep, 'scalars': [], 'solvers': [], 'gpu_plans': suite_file, 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
 if host_machine.system() == 'linux'
-  suites += {'faults': faults_dep, 'bundles': faults_dep}
+  suites += {'faults': faults_dep, 'bundles': faults_dep, 'models': [faults_dep, networks_dep]}
 endif
 
 foreach name, extra : suites
@@ -51,7 +52,7 @@ if get_option('b_sanitize') == 'none' and host_machine.system() == 'linux'
        suite: 'default')
 endif
 
-foreach target : ['line', 'table', 'npy']
+foreach target : ['line', 'table', 'npy', 'model']
   if get_option('fuzz')
     executable('fuzz_' + target, 'fuzz_' + target + '.c', reader_sources, link_args: '-fsanitize=fuzzer',
                dependencies: internal_dep)

@@ -42,7 +42,7 @@ static void random_problems_get_gpu_solvers_within_a_workspace_limit(void) {
         grc_choice choice;
         OK(grc_device_profile(grc_profile_name(i % 4), &device));
         device.workspace_limit = i % 3 ? GRC_HUGE : 100;
-        OK(grc_sample_problem(&random, ~0U, GRC_HUGE, &spec));
+        OK(grc_sample_problem(&random, i % 3 ? ~0U : ~GRC_KIND_BIT(GRC_POINTWISE), GRC_HUGE, &spec));
         OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
         CHECK(choice.plan.workspace_bytes <= device.workspace_limit);
         uint32_t rank = grc_tensor(&spec.problem, GRC_DST)->rank;
@@ -94,6 +94,8 @@ static void a_large_gpus_plans_are_right(void) {
         "conv_grad_weight x=2x20x60x61 w=20x1x3x3 pad=1 groups=20 layout=last",
         "avg_pool x=2x70x56x56 window=56",
         "max_pool x=2x70x56x56 window=56 indices=1 layout=last",
+        "batch_norm x=4x20x41x50 affine=1 running=1 layout=last",
+        "loss x=2x5x100x101 function=cross_entropy",
         "max_pool_grad x=1x2x200x300 window=200,300",
         "max_pool_grad x=1x6x70x150 window=13 pad=6 layout=last",
     };

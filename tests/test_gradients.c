@@ -79,10 +79,12 @@ static void gradients_are_adjoints_on_every_solver(void) {
     grc_random random = {21};
     for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
         int checked = 0;
+        if ((*solver)->kinds == GRC_KIND_BIT(GRC_POINTWISE))
+            continue; /* not linear: see test_derivatives.c */
         for (int attempt = 0; checked < CASES && attempt < 200; attempt++) {
             grc_spec spec;
             grc_text request = {0};
-            if (grc_sample_for_solver(&random, &shared_context()->link.device, *solver, false, 1000000, &spec,
+            if (grc_sample_for_solver(&random, &shared_context()->link.device, *solver, 2 * attempt, 1000000, &spec,
                                       &request) != GRADCL_OK)
                 break;
             checked += check_adjoint(&spec, gradient_of(spec.op, checked), (*solver)->name, &random);

@@ -5,6 +5,19 @@
 #include <locale.h>
 
 static const char *const refusals[][2] = {
+    {"activation x=3", "activation is missing"},
+    {"activation_grad x=3 activation=silu from_output=1", "silu"},
+    {"prelu x=2x3 w=2", "w is 2"},
+    {"add x=2x3 other=2", "equal or 1"},
+    {"pad x=1x1x3 pad=3 mode=reflect", "shorter"},
+    {"pad x=1x1x3 pad_begin=-2 pad_end=-1", "crops away"},
+    {"pixel_shuffle x=1x6x2x2 factor=2", "multiple of factor^2"},
+    {"batch_norm x=1x3", "more than one value"},
+    {"batch_norm x=2x3 mean.type=f16", "must be f32"},
+    {"group_norm x=2x6 groups=4", "does not divide"},
+    {"loss x=2x3 ignore_label=1", "cross_entropy only"},
+    {"sgd x=3 nesterov=1", "momentum is 0"},
+    {"adam x=3 momentum=0.9", "does not apply"},
     {"conv_transpose x=1x4x5x5 w=3x2x3x3", "channel"},
     {"conv_transpose x=1x4x5x5 w=4x2x3x3 groups=0", "groups"},
     {"conv_transpose x=1x4x5x5 w=4x2x3x3 groups=3", "groups"},
@@ -59,6 +72,10 @@ static const char *const refusals[][2] = {
 };
 
 static const char *const canonical_forms[][2] = {
+    {"loss x=2x3x4 function=cross_entropy ignore_label=-100 layout=last",
+     "loss x=2x3x4 function=cross_entropy layout=last"},
+    {"loss x=2x3 ignore_label=0 function=cross_entropy", "loss x=2x3 function=cross_entropy ignore_label=0"},
+    {"batch_norm x=2x3x4 momentum=0.5 epsilon=0.00001 type=f16", "batch_norm x=2x3x4 type=f16"},
     {" conv_transpose\tlayout=last pad_end=1 pad_begin=1,1 w=4x2x3x3 x=1x4x5x5 stride=2,2 groups=1 type=f32\n",
      "conv_transpose x=1x4x5x5 w=4x2x3x3 stride=2 pad=1 layout=last"},
     {"conv_transpose x=10x3x5x10x15 w=3x1x10x10x10 stride=2,4,6 pad=5 y=10x1x9x38x87",

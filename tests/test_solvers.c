@@ -24,7 +24,10 @@ static void check_repeatable(const grc_case *sample) {
 
 static void random_problems_match_the_reference_and_repeat_bit_for_bit(void) {
     for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
-        for (int number = 0; number < CASES; number++) {
+        /* The solvers that this device would not choose get more cases under Oclgrind, which compiles much faster. */
+        bool is_default = strstr((*solver)->name, shared_context()->link.device.private_bytes ? "_cpu" : "_gpu");
+        int cases = is_default ? (int)grc_max(CASES, grc_solver_operator_count(*solver)) : CASES / 2;
+        for (int number = 0; number < cases; number++) {
             grc_case sample;
             gradcl_status status =
                 grc_case_create(&shared_context()->link.device, *solver, 42, number, MAX_TERMS, &sample);
@@ -64,6 +67,9 @@ static void large_layers_match_the_reference(void) {
         "resample_grad x=3x130x1x39 y=3x130x1x81 mode=linear layout=last dx.strides=5148,1,1,132",
         "avg_pool_grad x=3x10x5x1x6 window=5,1,6 dy.strides=40,3,1,1,1",
         "resample x=1x3x500x700 y=1x3x1080x1921 mode=linear layout=last",
+        "batch_norm x=4x300x41x50 affine=1 running=1 activation=relu layout=last",
+        "group_norm_grad_input x=2x24x200x301 groups=2 affine=1",
+        "loss_grad x=2x21x200x301 function=cross_entropy layout=last",
         "resample_grad x=2x300000 y=2x441000 mode=linear dy.strides=0",
     };
     for (int i = 0; i < GRC_COUNT(lines); i++) {
@@ -74,11 +80,22 @@ static void large_layers_match_the_reference(void) {
     }
 }
 
+static void vectors_of_halves_need_no_alignment(void) {
+    static const char *const solvers[] = {"separable_lanes_cpu:width=8", "separable_lanes_cpu:width=16"};
+    grc_spec spec;
+    OK(grc_spec_from_line("avg_pool x=2x70x32x13 window=1 stride=2 pad_begin=0,1 type=f16 layout=last", &spec));
+    for (int i = 0; i < GRC_COUNT(solvers) && shared_context()->link.device.private_bytes; i++)
+        OK(grc_verify(shared_context(), &spec, solvers[i], 1));
+}
+
 static void million_term_sums_of_positive_data_keep_their_bound(void) {
     static const char *const lines[] = {"conv_grad_weight x=4x2x500x500 w=3x2x1x1 bias=1",
                                         "conv_grad_weight x=1x4x1100000 w=4x1x1 groups=4 bias=1 layout=last",
-                                        "conv x=1x120000x3x3 w=2x120000x3x3", "conv_grad_input x=1x2x1 w=1000000x2x1",
-                                        "avg_pool x=1x1x1000x1000 window=1000"};
+                                        "conv x=1x120000x3x3 w=2x120000x3x3",
+                                        "conv_grad_input x=1x2x1 w=1000000x2x1",
+                                        "avg_pool x=1x1x1000x1000 window=1000",
+                                        "add_grad x=1 other=1100000",
+                                        "add_grad x=1x17 other=1000000x17"};
     for (int i = 0; i < GRC_COUNT(lines); i++) {
         grc_spec spec;
         grc_trial trial;
@@ -163,7 +180,7 @@ static void guesses_stay_within_the_workspace_limits(void) {
         grc_choice choice;
         device.workspace_limit = i % 2 ? GRC_HUGE : 1000;
         device.vector_width = 4 << i % 3;
-        OK(grc_sample_problem(&random, ~0U, GRC_HUGE, &spec));
+        OK(grc_sample_problem(&random, ~GRC_KIND_BIT(GRC_POINTWISE), GRC_HUGE, &spec));
         OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
         CHECK(choice.plan.workspace_bytes <= grc_min(device.workspace_limit, grc_problem_bytes(&spec.problem)));
         grc_plan_free(&choice.plan);
@@ -194,6 +211,7 @@ static void a_hundred_image_sizes_compile_at_most_four_programs(void) {
 }
 
 SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit), TEST(large_layers_match_the_reference),
-      TEST(million_term_sums_of_positive_data_keep_their_bound), TEST(direct_arithmetic_switches_winograd_off),
-      TEST(the_checker_notices_wrong_values_and_stray_writes), TEST(a_nan_stays_in_its_group_and_sample),
-      TEST(guesses_stay_within_the_workspace_limits), TEST(a_hundred_image_sizes_compile_at_most_four_programs));
+      TEST(vectors_of_halves_need_no_alignment), TEST(million_term_sums_of_positive_data_keep_their_bound),
+      TEST(direct_arithmetic_switches_winograd_off), TEST(the_checker_notices_wrong_values_and_stray_writes),
+      TEST(a_nan_stays_in_its_group_and_sample), TEST(guesses_stay_within_the_workspace_limits),
+      TEST(a_hundred_image_sizes_compile_at_most_four_programs));

@@ -4,4 +4,5 @@
      : (kind) == 1 ? ((x) < 0.0f ? 0.0f : (x))                                                                         \
      : (kind) == 2 ? ((x) < 0.0f ? (alpha) * (x) : (x))                                                                \
      : (kind) == 3 ? 1.0f / (1.0f + exp(-(x)))                                                                         \
-                   : tanh(x))
+     : (kind) == 4 ? tanh(x)                                                                                           \
+                   : (x) / (1.0f + exp(-(x))))

@@ -7,9 +7,6 @@
 #define store_8_float(pointer, value) vstore8(value, 0, pointer)
 #define store_4_float(pointer, value) vstore4(value, 0, pointer)
 #define store_2_float(pointer, value) vstore2(value, 0, pointer)
-#define store_8_half(pointer, value) vstore_half8_rte(value, 0, pointer)
-#define store_4_half(pointer, value) vstore_half4_rte(value, 0, pointer)
-#define store_2_half(pointer, value) vstore_half2_rte(value, 0, pointer)
 
 #define STORE_HALVING(length, whole, rest)                                                                             \
     float##length rest = whole.lo;                                                                                     \
@@ -42,7 +39,7 @@ INLINE void stream_float(__global float *to, vec value) {
 
 INLINE void stream_half(__global half *to, vec value) {
     PASTE(ushort, VEC) bits;
-    store_vec_half((half *)&bits, value);
+    PASTE(PASTE(vstore_half, VEC), _rte)(value, 0, (half *)&bits);
     STREAM(PASTE(ushort, VEC), to, bits);
 }
 

@@ -28,8 +28,40 @@ typedef ivec __attribute__((aligned(4), may_alias)) loose_ivec;
 #define store_private store_vec_float
 #endif
 
-#define load_vec_half(pointer) PASTE(vload_half, VEC)(0, pointer)
-#define store_vec_half(pointer, value) PASTE(PASTE(vstore_half, VEC), _rte)(value, 0, pointer)
+#if defined(__clang__) && defined(__x86_64__)
+/* PoCL's vload_halfN and vstore_halfN crash unless the whole vector is aligned, so they get a private copy. */
+#define DEFINE_HALVES(n)                                                                                               \
+    typedef ushort##n __attribute__((aligned(2), may_alias)) loose_halves_##n;                                         \
+    INLINE float##n load_##n##_half(__global const half *from) {                                                       \
+        ushort##n bits = *(__global const loose_halves_##n *)from;                                                     \
+        return vload_half##n(0, (const half *)&bits);                                                                  \
+    }                                                                                                                  \
+    INLINE void store_##n##_half(__global half *to, float##n value) {                                                  \
+        ushort##n bits;                                                                                                \
+        vstore_half##n##_rte(value, 0, (half *)&bits);                                                                 \
+        *(__global loose_halves_##n *)to = bits;                                                                       \
+    }
+#else
+#define DEFINE_HALVES(n)                                                                                               \
+    INLINE float##n load_##n##_half(__global const half *from) {                                                       \
+        return vload_half##n(0, from);                                                                                 \
+    }                                                                                                                  \
+    INLINE void store_##n##_half(__global half *to, float##n value) {                                                  \
+        vstore_half##n##_rte(value, 0, to);                                                                            \
+    }
+#endif
+
+DEFINE_HALVES(2)
+DEFINE_HALVES(4)
+DEFINE_HALVES(8)
+#if VEC == 16
+DEFINE_HALVES(16)
+#endif
+
+#define HALVES_NOW(verb, n) verb##_##n##_half
+#define HALVES(verb, n) HALVES_NOW(verb, n)
+#define load_vec_half(pointer) HALVES(load, VEC)(pointer)
+#define store_vec_half(pointer, value) HALVES(store, VEC)(pointer, value)
 
 #define LOAD_VEC(name, pointer) PASTE(load_vec_, name##_t)(pointer)
 #define STORE_VEC(name, pointer, value) PASTE(store_vec_, name##_t)(pointer, value)

@@ -6,7 +6,7 @@
  *
  * Objects are reference-counted and start with one reference. They keep alive what they need, so they may be released
  * in any order, even while work is in flight. Releasing NULL does nothing. Every function may be called from any
- * thread. The library never aborts, exits or prints. */
+ * thread, but a model takes one at a time. The library never aborts, exits or prints. */
 #ifndef GRADCL_BASE_H
 #define GRADCL_BASE_H
 

@@ -9,19 +9,11 @@
 #ifndef GRADCL_CONV_H
 #define GRADCL_CONV_H
 
-#include <gradcl/op.h>
+#include <gradcl/activation.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef enum gradcl_activation {
-    GRADCL_ACTIVATION_NONE = 0,
-    GRADCL_ACTIVATION_RELU = 1,
-    GRADCL_ACTIVATION_LEAKY_RELU = 2,
-    GRADCL_ACTIVATION_SIGMOID = 3,
-    GRADCL_ACTIVATION_TANH = 4
-} gradcl_activation;
 
 /* docs/operators.md has the error bounds. */
 typedef enum gradcl_arithmetic {

@@ -4,7 +4,15 @@
 #ifndef GRADCL_GRADCL_H
 #define GRADCL_GRADCL_H
 
+#include <gradcl/activation.h>
+#include <gradcl/arithmetic.h>
 #include <gradcl/base.h>
+#include <gradcl/loss.h>
+#include <gradcl/model.h>
+#include <gradcl/norm.h>
+#include <gradcl/optimizer.h>
+#include <gradcl/rearrange.h>
+
 #include <gradcl/context.h>
 #include <gradcl/conv.h>
 #include <gradcl/op.h>

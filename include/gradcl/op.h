@@ -25,7 +25,16 @@ typedef enum gradcl_role {
     GRADCL_DX = 6,
     GRADCL_DY = 7,
     GRADCL_DW = 8,
-    GRADCL_DBIAS = 9
+    GRADCL_DBIAS = 9,
+    GRADCL_OTHER = 10, /* the second operand of a sum or a product */
+    GRADCL_TARGET = 11,
+    GRADCL_LABELS = 12,
+    GRADCL_MEAN = 13,
+    GRADCL_VARIANCE = 14,
+    GRADCL_RUNNING_MEAN = 15,
+    GRADCL_RUNNING_VARIANCE = 16,
+    GRADCL_FIRST_MOMENT = 17,
+    GRADCL_SECOND_MOMENT = 18
 } gradcl_role;
 
 /* A role's name in problem lines, such as "dy"; NULL for an unknown role. */
@@ -87,6 +96,18 @@ typedef struct gradcl_binding {
     uint64_t offset;         /* bytes into `buffer`; a multiple of the element size */
 } gradcl_binding;
 
+typedef enum gradcl_scalar_role {
+    GRADCL_LEARNING_RATE = 1,
+    GRADCL_STEP = 2 /* 1 for an optimiser's first */
+} gradcl_scalar_role;
+
+/* A value that may change with each run: {.role = GRADCL_LEARNING_RATE, .value = 0.01}. This struct never grows. */
+typedef struct gradcl_scalar {
+    uint32_t role; /* gradcl_scalar_role */
+    uint32_t reserved;
+    double value;
+} gradcl_scalar;
+
 typedef struct gradcl_run_args {
     uint32_t struct_size;
     uint32_t binding_count;
@@ -96,12 +117,17 @@ typedef struct gradcl_run_args {
     gradcl_buffer *workspace;
     gradcl_event **done; /* if not NULL, receives a new event that completes with the run */
     uint64_t workspace_offset;
+    const gradcl_scalar *scalars; /* exactly those that the operator takes */
+    uint64_t scalar_count;
 } gradcl_run_args;
 
 #define GRADCL_RUN_ARGS(...) ((gradcl_run_args){.struct_size = sizeof(gradcl_run_args), __VA_ARGS__})
 
 /* Enqueues the operator and returns without waiting. A missing binding, a buffer that is too small, or an output that
- * overlaps another tensor is refused before anything is enqueued. Empty tensors need no binding. */
+ * overlaps another tensor is refused before anything is enqueued. Empty tensors need no binding.
+ *
+ * Activations, add, multiply and copy, and their gradients, may work in place: their output may be the very same tensor
+ * as x, other or dy. */
 GRADCL_API gradcl_status gradcl_op_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *args);
 
 /* Packs the weights at `offset` in `buffer`, in stream order; the buffer may then be reused or released. The result

@@ -148,7 +148,7 @@ typedef struct grc_ready_launch {
 
 gradcl_status grc_launch_prepare(grc_link *link, const grc_launch *launch, bool keep, grc_ready_launch *ready);
 gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
-                                 const grc_place places[GRC_SLOTS]);
+                                 const grc_place places[GRC_SLOTS], const grc_scalars *scalars);
 /* Launches with no work and waits, because some drivers only finish compiling at the first launch. */
 gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const grc_launch *launch);
 

@@ -15,7 +15,8 @@ static gradcl_status set_integer(cl_kernel kernel, cl_uint position, uint64_t va
                 : GRC_CL(clSetKernelArg, kernel, position, sizeof narrow, &narrow);
 }
 
-static gradcl_status set_buffers(const grc_link *link, const grc_ready_launch *ready, const grc_place *places) {
+static gradcl_status set_arguments(const grc_link *link, const grc_ready_launch *ready, const grc_place *places,
+                                   const grc_scalars *scalars) {
     cl_kernel kernel = ready->kernel->handle;
     GRC_TRY(GRC_CL(clSetKernelArg, kernel, SIZES_ARGUMENT, sizeof(cl_mem), &ready->constants.handle));
     for (int i = 0; i < ready->launch->buffer_count; i++) {
@@ -26,6 +27,9 @@ static gradcl_status set_buffers(const grc_link *link, const grc_ready_launch *r
         GRC_TRY(GRC_CL(clSetKernelArg, kernel, position, sizeof(cl_mem), &place->handle));
         GRC_TRY(set_integer(kernel, position + 1, elements, link->device.has_int64));
     }
+    if (ready->launch->takes_scalars)
+        GRC_TRY(GRC_CL(clSetKernelArg, kernel, FIRST_BUFFER_ARGUMENT + 2 * (cl_uint)ready->launch->buffer_count,
+                       sizeof *scalars, scalars));
     return GRADCL_OK;
 }
 
@@ -39,11 +43,11 @@ static gradcl_status enqueue_range(cl_command_queue queue, const grc_ready_launc
 }
 
 gradcl_status grc_launch_enqueue(const grc_link *link, cl_command_queue queue, const grc_ready_launch *ready,
-                                 const grc_place places[GRC_SLOTS]) {
+                                 const grc_place places[GRC_SLOTS], const grc_scalars *scalars) {
     int64_t total = ready->launch->work_items, limit = ready->launch->items_per_enqueue;
     limit = limit ? grc_min(limit, MAX_LAUNCH_ITEMS) : MAX_LAUNCH_ITEMS;
     grc_lock_acquire(&ready->kernel->lock);
-    gradcl_status status = set_buffers(link, ready, places);
+    gradcl_status status = set_arguments(link, ready, places, scalars);
     for (int64_t begin = 0; begin < total && status == GRADCL_OK; begin += limit) {
         int64_t items = grc_min(total - begin, limit);
         status = enqueue_range(queue, ready, begin, begin + items, items);
@@ -69,7 +73,7 @@ gradcl_status grc_kernel_prime(const grc_link *link, grc_kernel *kernel, const g
     grc_ready_launch empty = {.launch = launch, .kernel = kernel};
     GRC_TRY(upload_constants(link, &empty)); /* Intel's CPU compiler reads sizes ahead of the test for no work */
     grc_lock_acquire(&kernel->lock);
-    gradcl_status status = set_buffers(link, &empty, nowhere);
+    gradcl_status status = set_arguments(link, &empty, nowhere, &(grc_scalars){{0}});
     if (status == GRADCL_OK)
         status = enqueue_range(link->priming_queue, &empty, 0, 0, grc_clamp(launch->work_items, 1, MAX_PRIMING_ITEMS));
     grc_lock_release(&kernel->lock);

@@ -20,10 +20,11 @@ typedef struct option {
 static const option options[] = {
     {"--in", "NAME=FILE", LIST, AT(inputs), "read a tensor from a .npy file"},
     {"--out", "NAME=FILE", LIST, AT(outputs), "write a tensor to a .npy file"},
+    {"--set", "NAME=VALUE", LIST, AT(scalars), "give an optimiser its learning_rate or step"},
     {"--file", "FILE", LIST, AT(files), "read problems from a file, one a line; # starts a comment"},
     {"--seconds", "S", TEXT, AT(seconds), "time each problem for this long (0.5)"},
     {"--quick", "", FLAG, AT(quick), "a few small cases for each solver"},
-    {"--cases", "N", TEXT, AT(cases), "cases for each solver (24, or 4 with --quick)"},
+    {"--cases", "N", TEXT, AT(cases), "cases for each solver (24, or 4 with --quick; more if it has many operators)"},
     {"--seed", "N", TEXT, AT(seed), "another sample of cases (1)"},
     {"--budget", "SECONDS", TEXT, AT(budget), "for each problem (10)"},
     {"--timeout", "SECONDS", TEXT, AT(timeout), "how long a driver may be silent before it counts as hung"},
@@ -48,7 +49,8 @@ static const char common_options[] = "--solver --device --verbose --help ";
 
 static const command commands[] = {
     {"devices", "", "list the OpenCL devices, best first", "--json ", cli_devices, ""},
-    {"run", "PROBLEM --in NAME=FILE... --out NAME=FILE...", "run an operator on .npy files", "--in --out ", cli_run,
+    {"run", "PROBLEM --in NAME=FILE... --out NAME=FILE...", "run an operator on .npy files", "--in --out --set ",
+     cli_run,
      "Shapes may be left to the files. Files hold logical order (N, C, spatial...) whatever the layout.\n"
      "Example: gradcl run conv_transpose stride=2 --in x=x.npy --in w=w.npy --out y=y.npy\n"},
     {"explain", "PROBLEM...", "show output shapes, the solver chosen, and why others were not",

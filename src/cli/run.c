@@ -20,6 +20,8 @@ typedef struct job {
     gradcl_context *context;
     gradcl_op *op;
     gradcl_weights *weights;
+    gradcl_scalar scalars[CLI_MAX_FILES];
+    int scalar_count;
 } job;
 
 static gradcl_status assign_paths(job *j, const cli_list *list, bool input) {
@@ -40,6 +42,16 @@ static gradcl_status assign_paths(job *j, const cli_list *list, bool input) {
         *path = item + length + 1;
     }
     return GRADCL_OK;
+}
+
+static gradcl_status read_scalar(const char *item, gradcl_scalar *scalar) {
+    size_t length = strcspn(item, "=");
+    for (scalar->role = 1; scalar->role < GRC_SCALAR_ROLES; scalar->role++) {
+        const char *name = grc_scalar_names[scalar->role];
+        if (item[length] && strlen(name) == length && strncmp(name, item, length) == 0)
+            return cli_read_number(name, item + length + 1, 0, 1e30, &scalar->value);
+    }
+    return GRC_INVALID("--set %s: it must be learning_rate=NUMBER or step=NUMBER", item);
 }
 
 static gradcl_status open_inputs(job *j) {
@@ -67,15 +79,18 @@ static gradcl_status complete_line(job *j, const cli_arguments *arguments) {
     grc_text sources = {0};
     for (int i = 0; i < arguments->word_count; i++)
         grc_text_printf(&j->line, "%s ", arguments->words[i]);
-    for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
+    char name[64] = "";
+    sscanf(grc_text_string(&j->line), "%63s", name);
+    const grc_operator *op = grc_find_operator(name);
+    for (gradcl_role role = GRADCL_X; op && (int)role < GRC_ROLES; role++) {
         const tensor_files *t = &j->roles[role];
         gradcl_role forward = grc_forward_role(role);
-        const char *key = gradcl_role_name(forward);
-        if (has_key(&j->line, key))
-            continue;
-        if (forward > GRADCL_W && (t->input || t->output_path))
-            grc_text_printf(&j->line, "%s=1 ", key);
-        if (forward <= GRADCL_W && t->input) {
+        const char *key = gradcl_role_name(forward), *flag = op->family->switches[forward];
+        bool has_shape_key =
+            op->family->tensor_offsets[forward] && (forward <= GRADCL_Y || forward == op->family->second_shape);
+        if (flag && (t->input || t->output_path) && !has_key(&j->line, flag))
+            grc_text_printf(&j->line, "%s=1 ", flag);
+        if (has_shape_key && t->input && !has_key(&j->line, key)) {
             grc_text_printf(&j->line, "%s=%s ", key,
                             t->header.shape.rank ? grc_tensor_shape(&t->header.shape).text : "()");
             grc_text_printf(&sources, "; %s is from %s", key, t->input_path);
@@ -136,7 +151,9 @@ static gradcl_status compute(job *j) {
             bindings[count] = (gradcl_binding){.role = GRADCL_W, .weights = j->weights};
         }
     }
-    GRC_TRY(gradcl_op_run(j->op, NULL, &GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = count)));
+    GRC_TRY(gradcl_op_run(j->op, NULL,
+                          &GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = count, .scalars = j->scalars,
+                                           .scalar_count = (uint64_t)j->scalar_count)));
     return gradcl_stream_finish(gradcl_context_stream(j->context));
 }
 
@@ -164,6 +181,8 @@ static gradcl_status run(job *j, const cli_arguments *arguments) {
         return cli_problems_require(&(cli_problems){0});
     GRC_TRY(assign_paths(j, &arguments->inputs, true));
     GRC_TRY(assign_paths(j, &arguments->outputs, false));
+    for (; j->scalar_count < arguments->scalars.count; j->scalar_count++)
+        GRC_TRY(read_scalar(arguments->scalars.items[j->scalar_count], &j->scalars[j->scalar_count]));
     GRC_TRY(open_inputs(j));
     GRC_TRY(complete_line(j, arguments));
     GRC_TRY(check_files(j));

@@ -2,6 +2,7 @@
 #include "tune/verify.h"
 #include "cli/cli.h"
 #include "cli/isolate.h"
+#include "tune/sample.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,7 +31,11 @@ static void check(verification *v, gradcl_context *context, int solver, int numb
 
 static gradcl_status verify_samples(verification *v, gradcl_context *context, int solver, int first) {
     const char *name = grc_solvers[solver]->name;
-    for (int number = first; number < (int)v->cases; number++) {
+    int rounds = v->arguments->quick ? 1 : 2;
+    int cases = v->arguments->cases
+                    ? (int)v->cases
+                    : (int)grc_max((int64_t)v->cases, rounds * grc_solver_operator_count(grc_solvers[solver]));
+    for (int number = first; number < cases; number++) {
         grc_case sample;
         gradcl_status status = grc_case_create(&context->link.device, grc_solvers[solver], (uint64_t)v->seed, number,
                                                v->arguments->quick ? 100000 : 4000000, &sample);

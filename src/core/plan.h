@@ -19,13 +19,19 @@ typedef enum grc_slot {
     GRC_DST,
     GRC_BIAS,
     GRC_INDICES,
-    GRC_TENSOR_SLOTS,
+    GRC_STATE, /* the first of four: statistics and moments */
+    GRC_TENSOR_SLOTS = GRC_STATE + 4,
     GRC_WORKSPACE = GRC_TENSOR_SLOTS,
     GRC_PACKED, /* what the packing launch writes: a gradcl_weights' buffer, or the start of the workspace */
     GRC_SLOTS
 } grc_slot;
 
-enum { GRC_MAX_LAUNCHES = 6, GRC_MAX_BUFFERS = 6, GRC_MAX_SIZES = 128 };
+enum { GRC_MAX_LAUNCHES = 8, GRC_MAX_BUFFERS = 8, GRC_MAX_SIZES = 128 };
+
+/* By gradcl_scalar_role, less one. */
+typedef struct grc_scalars {
+    float values[4];
+} grc_scalars;
 
 typedef struct grc_launch_buffer {
     grc_slot slot;
@@ -41,6 +47,7 @@ typedef struct grc_launch {
     int64_t items_per_enqueue;                /* a multiple of the group size; 0 for no limit */
     bool wide_indices;
     bool packs_weights;
+    bool takes_scalars; /* as a last argument */
     grc_text defines, size_fields;
     int64_t sizes[GRC_MAX_SIZES];
     int size_count;

@@ -132,6 +132,13 @@ bool grc_same_shape(const gradcl_tensor *a, const gradcl_tensor *b) {
     return a->rank == b->rank && memcmp(a->sizes, b->sizes, a->rank * sizeof *a->sizes) == 0;
 }
 
+bool grc_same_storage(const gradcl_tensor *a, const gradcl_tensor *b) {
+    bool same = a->type == b->type && grc_same_shape(a, b);
+    for (uint32_t axis = 0; same && axis < a->rank; axis++)
+        same = a->sizes[axis] == 1 || a->strides[axis] == b->strides[axis];
+    return same;
+}
+
 bool grc_channels_innermost(const gradcl_tensor *tensor) {
     if (tensor->rank < 3 || tensor->sizes[1] == 1)
         return false;

@@ -21,6 +21,8 @@ int64_t grc_tensor_span(const gradcl_tensor *tensor);
 int64_t grc_tensor_offset(const gradcl_tensor *tensor, const int64_t *index);
 grc_word grc_tensor_shape(const gradcl_tensor *tensor);
 bool grc_same_shape(const gradcl_tensor *a, const gradcl_tensor *b);
+/* The same shape and type, and each element at the same offset. */
+bool grc_same_storage(const gradcl_tensor *a, const gradcl_tensor *b);
 
 /* Whether neighbouring channels are closer in memory than neighbouring pixels. */
 bool grc_channels_innermost(const gradcl_tensor *tensor);

@@ -4,10 +4,8 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_ALPHA 0.01F
 #define AT(field) offsetof(gradcl_conv_desc, field)
 
-static const char *const activations[] = {"none", "relu", "leaky_relu", "sigmoid", "tanh", NULL};
 static const char *const weight_forms[] = {"plain", "packed", NULL};
 
 static const char *const arithmetics[] = {"any", "direct", NULL};
@@ -20,8 +18,8 @@ static const grc_field fields[] = {
     {"output_pad", AT(output_pad), .type = GRC_FIELD_SPATIAL_LIST, .needs = GRC_TRANSPOSED},
     {"groups", AT(groups), .type = GRC_FIELD_COUNT, .minimum = 1},
     {"bias", AT(has_bias), .choices = grc_flag_choices},
-    {"activation", AT(activation), .choices = activations, .needs = GRC_FORWARD},
-    {"alpha", AT(alpha), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_ALPHA, .needs = GRC_FORWARD},
+    {"activation", AT(activation), .choices = grc_activation_choices, .needs = GRC_FORWARD},
+    {"alpha", AT(alpha), .type = GRC_FIELD_FLOAT, .line_default = GRC_DEFAULT_ALPHA, .needs = GRC_FORWARD},
     {"weights", AT(packed_weights), .choices = weight_forms},
     {"arithmetic", AT(arithmetic), .choices = arithmetics},
     {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
@@ -111,17 +109,12 @@ static gradcl_status reduce(grc_spec *spec) {
     gradcl_conv_desc *desc = &spec->desc.conv;
     grc_problem *problem = &spec->problem;
     bool weight_gradient = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
-    if (desc->reserved)
-        return GRC_INVALID("reserved is %u; it must be 0", desc->reserved);
     GRC_TRY(infer_shapes(spec));
     desc->has_bias &= spec->op->roles[GRC_BIAS] != 0;
     desc->packed_weights &= !weight_gradient;
-    if (desc->activation != GRADCL_ACTIVATION_LEAKY_RELU)
-        desc->alpha = DEFAULT_ALPHA;
+    grc_spec_set_activation(spec, desc->activation, &desc->alpha);
 
     problem->groups = desc->groups;
-    problem->activation = (gradcl_activation)desc->activation;
-    problem->alpha = desc->alpha;
     problem->packed_weights = desc->packed_weights;
     problem->direct_only = desc->arithmetic == GRADCL_ARITHMETIC_DIRECT;
     problem->accumulate = desc->accumulate;
@@ -131,6 +124,10 @@ static gradcl_status reduce(grc_spec *spec) {
     if (desc->has_bias)
         GRC_TRY(grc_spec_use(spec, GRC_BIAS, weight_gradient ? GRADCL_WRITE : GRADCL_READ));
     return grc_spec_use(spec, GRC_DST, GRADCL_WRITE);
+}
+
+static uint32_t rank_of(const grc_spec *spec, gradcl_role role) {
+    return role == GRADCL_BIAS ? 1 : spec->desc.conv.x.rank;
 }
 
 const grc_family grc_conv_family = {
@@ -148,6 +145,10 @@ const grc_family grc_conv_family = {
     .fields = fields,
     .field_count = GRC_COUNT(fields),
     .min_rank = 3,
+    .second_shape = GRADCL_W,
+    .switches = {[GRADCL_BIAS] = "bias"},
+    .reserved_offset = AT(reserved),
+    .rank_of = rank_of,
     .reduce = reduce,
 };
 

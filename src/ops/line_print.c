@@ -46,7 +46,11 @@ static void print_field(grc_text *line, const grc_spec *spec, const grc_field *f
             grc_text_printf(line, " %s=%s", key, field->choices[*(const uint32_t *)value]);
         break;
     case GRC_FIELD_COUNT:
-        print_list(line, key, value, 1, field->minimum);
+        print_list(line, key, value, 1, field->required ? -1 : field->minimum);
+        break;
+    case GRC_FIELD_OPTIONAL:
+        if (*(const uint32_t *)((const char *)&spec->desc + field->given_offset))
+            grc_text_printf(line, " %s=%s", key, grc_join(value, 1, ',').text);
         break;
     case GRC_FIELD_SPATIAL_LIST:
         print_list(line, key, value, spec->problem.spatial_rank, field->required ? -1 : field->minimum);
@@ -74,21 +78,20 @@ static void print_storage(grc_text *line, const grc_problem *problem) {
             continue;
         const gradcl_tensor *tensor = grc_tensor(problem, (grc_slot)slot);
         const char *name = gradcl_role_name(role);
-        bool is_parameter = grc_forward_role(role) == GRADCL_W || grc_forward_role(role) == GRADCL_BIAS;
-        if (tensor->type != (role == GRADCL_INDICES ? GRADCL_I64 : first->type))
+        if (tensor->type != (grc_roles[role].type ? grc_roles[role].type : first->type))
             grc_text_printf(line, " %s.type=%s", name, grc_type_names[tensor->type]);
         if (tensor->layout == GRADCL_STRIDED)
             grc_text_printf(line, " %s.strides=%s", name, grc_join(tensor->strides, (int)tensor->rank, ',').text);
-        else if ((tensor->layout == GRADCL_CHANNELS_LAST) != (last && !is_parameter))
+        else if (tensor->rank > 2 && (tensor->layout == GRADCL_CHANNELS_LAST) != (last && grc_roles[role].has_x_layout))
             grc_text_printf(line, " %s.layout=%s", name, grc_layout_names[tensor->layout]);
     }
 }
 
 void grc_spec_print(const grc_spec *spec, grc_text *line) {
-    const gradcl_tensor *w = grc_spec_tensor(spec, GRADCL_W);
+    gradcl_role second = spec->op->family->second_shape;
     grc_text_printf(line, "%s x=%s", spec->op->name, grc_tensor_shape(grc_spec_tensor(spec, GRADCL_X)).text);
-    if (w)
-        grc_text_printf(line, " w=%s", grc_tensor_shape(w).text);
+    if (second)
+        grc_text_printf(line, " %s=%s", gradcl_role_name(second), grc_tensor_shape(grc_spec_tensor(spec, second)).text);
     if (spec->y_is_free)
         grc_text_printf(line, " y=%s", grc_tensor_shape(grc_spec_tensor(spec, GRADCL_Y)).text);
     for (int i = 0; i < spec->op->family->field_count; i++)

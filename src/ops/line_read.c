@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_PAIRS = 64 };
+enum { MAX_PAIRS = 64, KEY_BYTES = 32 };
 
 typedef struct pair {
     const char *key, *value;
@@ -139,7 +139,10 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
     case GRC_FIELD_COUNT:
         return read_list(key, text, field->minimum, value, 1);
     case GRC_FIELD_SPATIAL_LIST:
-        return read_list(key, text, field->minimum, value, rank - 2);
+        return read_list(key, text, field->is_signed ? INT64_MIN : field->minimum, value, rank - 2);
+    case GRC_FIELD_OPTIONAL:
+        *(uint32_t *)((char *)&spec->desc + field->given_offset) = 1;
+        return read_list(key, text, INT64_MIN, value, 1);
     case GRC_FIELD_AXIS_FLOATS:
         return read_floats(spec, field, text, value, rank);
     case GRC_FIELD_FLOAT:
@@ -151,7 +154,9 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
 }
 
 static gradcl_status read_shapes(words *line, grc_spec *spec) {
-    for (gradcl_role role = GRADCL_X; role <= GRADCL_W; role++) {
+    const gradcl_role roles[] = {GRADCL_X, GRADCL_Y, spec->op->family->second_shape};
+    for (int i = 0; i < GRC_COUNT(roles); i++) {
+        gradcl_role role = roles[i];
         gradcl_tensor *tensor = grc_spec_tensor(spec, role);
         const char *text = tensor ? take(line, gradcl_role_name(role)) : NULL;
         int rank = 0;
@@ -175,21 +180,22 @@ static bool has_role(words *line, const grc_operator *op, gradcl_role role) {
 
 /* `y.layout` speaks for dy in an operator that has no y of its own. */
 static const char *take_attribute(words *line, const grc_operator *op, gradcl_role role, const char *attribute,
-                                  char key[32]) {
-    snprintf(key, 32, "%s.%s", gradcl_role_name(role), attribute);
+                                  char key[KEY_BYTES]) {
+    snprintf(key, KEY_BYTES, "%s.%s", gradcl_role_name(role), attribute);
     const char *text = take(line, key);
     if (text || has_role(line, op, grc_forward_role(role)))
         return text;
-    snprintf(key, 32, "%s.%s", gradcl_role_name(grc_forward_role(role)), attribute);
+    snprintf(key, KEY_BYTES, "%s.%s", gradcl_role_name(grc_forward_role(role)), attribute);
     return take(line, key);
 }
 
 static gradcl_status read_storage(words *line, grc_spec *spec, gradcl_role role, uint32_t type, uint32_t layout) {
     gradcl_tensor *tensor = grc_spec_tensor(spec, role);
     gradcl_role forward = grc_forward_role(role);
-    tensor->type = role == GRADCL_INDICES ? GRADCL_I64 : type;
-    tensor->layout = forward == GRADCL_W || forward == GRADCL_BIAS ? GRADCL_CHANNELS_FIRST : layout;
-    char key[32];
+    const grc_family *family = spec->op->family;
+    tensor->type = grc_roles[role].type ? grc_roles[role].type : type;
+    tensor->layout = grc_roles[role].has_x_layout ? layout : GRADCL_CHANNELS_FIRST;
+    char key[KEY_BYTES];
     const char *text = take_attribute(line, spec->op, role, "type", key);
     if (text)
         GRC_TRY(read_choice(key, text, grc_type_names, &tensor->type));
@@ -203,7 +209,7 @@ static gradcl_status read_storage(words *line, grc_spec *spec, gradcl_role role,
         return GRC_INVALID("%s and a layout are both given for %s; give one", key, gradcl_role_name(role));
     tensor->layout = GRADCL_STRIDED;
     return read_list(key, text, 0, tensor->strides,
-                     forward == GRADCL_BIAS ? 1 : (int)grc_spec_tensor(spec, GRADCL_X)->rank);
+                     (int)(family->rank_of ? family->rank_of(spec, forward) : grc_spec_tensor(spec, GRADCL_X)->rank));
 }
 
 static gradcl_status read_pairs(words *line, grc_spec *spec) {
@@ -219,11 +225,11 @@ static gradcl_status read_pairs(words *line, grc_spec *spec) {
     text = take(line, "layout");
     if (text)
         GRC_TRY(read_choice("layout", text, grc_layout_names, &layout));
+    for (int i = 0; i < family->field_count; i++)
+        GRC_TRY(read_field(line, spec, &family->fields[i], (int)rank));
     for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
         if (spec->op->roles[slot] && has_role(line, spec->op, spec->op->roles[slot]))
             GRC_TRY(read_storage(line, spec, spec->op->roles[slot], type, layout));
-    for (int i = 0; i < family->field_count; i++)
-        GRC_TRY(read_field(line, spec, &family->fields[i], (int)rank));
     for (int i = 0; i < line->count; i++) {
         if (line->pairs[i].used)
             continue;

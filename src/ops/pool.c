@@ -94,6 +94,7 @@ const grc_family grc_pool_family = {
     .fields = fields,
     .field_count = GRC_COUNT(fields),
     .min_rank = 3,
+    .switches = {[GRADCL_INDICES] = "indices"},
     .reduce = reduce,
 };
 

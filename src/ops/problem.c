@@ -9,6 +9,18 @@ int grc_slot_of(const grc_problem *problem, uint32_t role) {
     return -1;
 }
 
+const gradcl_tensor *grc_tensor_in_role(const grc_problem *problem, gradcl_role role) {
+    int slot = grc_slot_of(problem, role);
+    return slot < 0 ? NULL : grc_tensor(problem, (grc_slot)slot);
+}
+
+int64_t grc_pad_source(const grc_problem *problem, int axis, int64_t size, int64_t at) {
+    int64_t source = axis < 2 ? at : at - problem->windows[axis - 2].pad_begin, edge = grc_clamp(source, 0, size - 1);
+    if (source == edge || problem->pad_mode == GRADCL_PAD_REPLICATE)
+        return edge;
+    return problem->pad_mode == GRADCL_PAD_REFLECT ? 2 * edge - source : -1;
+}
+
 int64_t grc_window_taps(const grc_problem *problem) {
     int64_t taps = 1;
     for (int axis = 0; axis < problem->spatial_rank; axis++)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 const char *const grc_flag_choices[] = {"0", "1", NULL};
+const char *const grc_activation_choices[] = {"none", "relu", "leaky_relu", "sigmoid", "tanh", "silu", NULL};
 
 gradcl_tensor *grc_spec_tensor(const grc_spec *spec, gradcl_role role) {
     size_t offset = spec->op->family->tensor_offsets[role];
@@ -40,8 +41,8 @@ static void follow_x(const grc_spec *spec, gradcl_role role, gradcl_tensor *tens
     gradcl_tensor x = *grc_spec_tensor(spec, GRADCL_X);
     follow(&x, grc_spec_tensor(spec, GRADCL_DX));
     if (!tensor->type)
-        tensor->type = role == GRADCL_INDICES ? GRADCL_I64 : x.type;
-    if (role == GRADCL_X || role == GRADCL_Y || role == GRADCL_INDICES)
+        tensor->type = grc_roles[role].type ? grc_roles[role].type : x.type;
+    if (grc_roles[role].has_x_layout)
         follow(tensor, &x);
 }
 
@@ -54,16 +55,38 @@ gradcl_status grc_spec_use(grc_spec *spec, grc_slot slot, gradcl_access access) 
     follow(&tensor, model);
     follow_x(spec, forward, &tensor);
     GRC_TRY(grc_tensor_complete(name, &tensor));
-    if (grc_is_float(tensor.type) == (role == GRADCL_INDICES))
+    gradcl_type fixed = grc_roles[role].type;
+    if (grc_is_float(tensor.type) == (fixed == GRADCL_I64) || (fixed == GRADCL_F32 && tensor.type != fixed))
         return GRC_INVALID("%s.type is %s; it must be %s", name, grc_type_names[tensor.type],
-                           role == GRADCL_INDICES ? "i64, i32 or u32" : "f32 or f16");
-    if (access == GRADCL_WRITE && grc_tensor_overlaps_itself(&tensor))
+                           fixed == GRADCL_I64 ? "i64, i32 or u32"
+                           : fixed             ? "f32"
+                                               : "f32 or f16");
+    if (access & GRADCL_WRITE && grc_tensor_overlaps_itself(&tensor))
         return GRC_INVALID("%s.strides are %s, so its elements overlap; those of an output must not", name,
                            grc_join(tensor.strides, (int)tensor.rank, ',').text);
     if (access == GRADCL_WRITE && spec->problem.accumulate)
         access = GRADCL_READ_WRITE;
     spec->problem.operands[slot] = (gradcl_operand){.role = role, .access = access, .tensor = tensor};
     return GRADCL_OK;
+}
+
+gradcl_status grc_spec_use_all(grc_spec *spec) {
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (spec->op->roles[slot])
+            GRC_TRY(grc_spec_use(spec, slot, slot == GRC_DST ? GRADCL_WRITE : GRADCL_READ));
+    return GRADCL_OK;
+}
+
+gradcl_status grc_spec_shape_as_x(grc_spec *spec, gradcl_role role) {
+    const gradcl_tensor *x = grc_spec_tensor(spec, GRADCL_X);
+    return grc_spec_set_sizes(spec, role, x->rank, x->sizes);
+}
+
+void grc_spec_set_activation(grc_spec *spec, uint32_t activation, float *alpha) {
+    if (activation != GRADCL_ACTIVATION_LEAKY_RELU)
+        *alpha = GRC_DEFAULT_ALPHA;
+    spec->problem.activation = (gradcl_activation)activation;
+    spec->problem.alpha = *alpha;
 }
 
 static gradcl_status check_choice(const grc_field *field, const uint32_t *value) {
@@ -76,6 +99,7 @@ static gradcl_status check_choice(const grc_field *field, const uint32_t *value)
 }
 
 static gradcl_status check_integers(const grc_field *field, int64_t *values, int count, int capacity) {
+    int64_t lowest = field->is_signed ? -INT32_MAX : field->minimum;
     bool all_zero = true;
     for (int i = 0; i < capacity; i++) {
         if (i >= count && values[i])
@@ -87,11 +111,17 @@ static gradcl_status check_integers(const grc_field *field, int64_t *values, int
     for (int i = 0; i < count; i++) {
         if (all_zero)
             values[i] = field->minimum;
-        if (values[i] < field->minimum || values[i] > INT32_MAX)
+        if (values[i] < lowest || values[i] > INT32_MAX)
             return GRC_INVALID("%s is %s; it must be from %" PRId64 " to %d", field->key,
-                               grc_join(values, count, ',').text, field->minimum, INT32_MAX);
+                               grc_join(values, count, ',').text, lowest, INT32_MAX);
     }
     return GRADCL_OK;
+}
+
+static gradcl_status check_given(grc_spec *spec, const grc_field *field, bool is_set) {
+    uint32_t *given = (uint32_t *)((char *)&spec->desc + field->given_offset);
+    *given |= is_set;
+    return *given <= 1 ? GRADCL_OK : GRC_INVALID("has_%s must be 0 or 1", field->key);
 }
 
 static gradcl_status check_floats(grc_spec *spec, const grc_field *field, const float *values, int count) {
@@ -105,20 +135,15 @@ static gradcl_status check_floats(grc_spec *spec, const grc_field *field, const 
         if (!isfinite(values[i]) || (!field->given_offset && values[i] <= 0))
             return GRC_INVALID("%s is %s on axis %d; it must be finite%s", field->key, grc_float_word(values[i]).text,
                                i, field->given_offset ? "" : " and above 0");
-    if (!field->given_offset)
-        return GRADCL_OK;
-    uint32_t *given = (uint32_t *)((char *)&spec->desc + field->given_offset);
-    *given |= any;
-    return *given <= 1 ? GRADCL_OK : GRC_INVALID("has_%s must be 0 or 1", field->key);
+    return field->given_offset ? check_given(spec, field, any) : GRADCL_OK;
 }
 
 static bool is_zero(const grc_field *field, const void *value) {
     static const int64_t zeros[GRADCL_MAX_SPATIAL_RANK];
-    static const size_t bytes[] = {[GRC_FIELD_CHOICE] = sizeof(uint32_t),
-                                   [GRC_FIELD_COUNT] = sizeof(int64_t),
-                                   [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
-                                   [GRC_FIELD_FLOAT] = sizeof(float),
-                                   [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK])};
+    static const size_t bytes[] = {
+        [GRC_FIELD_CHOICE] = sizeof(uint32_t),  [GRC_FIELD_COUNT] = sizeof(int64_t),
+        [GRC_FIELD_OPTIONAL] = sizeof(int64_t), [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
+        [GRC_FIELD_FLOAT] = sizeof(float),      [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK])};
     return memcmp(value, zeros, bytes[field->type]) == 0;
 }
 
@@ -133,6 +158,8 @@ static gradcl_status check_field(grc_spec *spec, const grc_field *field, int ran
         return check_integers(field, value, 1, 1);
     case GRC_FIELD_SPATIAL_LIST:
         return check_integers(field, value, rank - 2, GRADCL_MAX_SPATIAL_RANK);
+    case GRC_FIELD_OPTIONAL:
+        return check_given(spec, field, !is_zero(field, value));
     case GRC_FIELD_AXIS_FLOATS:
         return check_floats(spec, field, value, rank);
     case GRC_FIELD_FLOAT:
@@ -166,7 +193,12 @@ gradcl_status grc_spec_resolve(grc_spec *spec) {
                            family->min_rank);
     for (int i = 0; i < family->field_count; i++)
         GRC_TRY(check_field(spec, &family->fields[i], (int)x->rank));
+    uint32_t reserved =
+        family->reserved_offset ? *(const uint32_t *)((const char *)&spec->desc + family->reserved_offset) : 0;
+    if (reserved)
+        return GRC_INVALID("reserved is %u; it must be 0", reserved);
     spec->problem.kind = spec->op->kind;
+    spec->problem.pointwise.operation = spec->op->operation;
     return family->reduce(spec);
 }
 

@@ -6,6 +6,10 @@ grc_expected grc_reference(const grc_inputs *inputs, grc_slot output, const int6
     grc_kind kind = inputs->problem->kind;
     if (kind <= GRC_CONV_BACKWARD_WEIGHTS)
         return grc_reference_conv(inputs, output, at);
+    if (kind == GRC_POINTWISE)
+        return grc_reference_pointwise(inputs, output, at);
+    if (kind >= GRC_PAD)
+        return grc_reference_pad(inputs, at);
     return kind <= GRC_AVG_POOL_GRAD ? grc_reference_pool(inputs, output, at) : grc_reference_resample(inputs, at);
 }
 
@@ -19,6 +23,8 @@ double grc_reference_activate(const grc_problem *problem, double value) {
         return 1 / (1 + exp(-value));
     case GRADCL_ACTIVATION_TANH:
         return tanh(value);
+    case GRADCL_ACTIVATION_SILU:
+        return value / (1 + exp(-value));
     default:
         return value;
     }
@@ -52,6 +58,34 @@ bool grc_next_tap(const grc_problem *problem, int64_t *tap) {
         if (++tap[axis] < problem->windows[axis - 2].size)
             return true;
         tap[axis] = 0;
+    }
+    return false;
+}
+
+grc_box grc_whole_box(const gradcl_tensor *tensor) {
+    grc_box box = {(int)tensor->rank};
+    for (int axis = 0; axis < box.rank; axis++)
+        box.count[axis] = tensor->sizes[axis];
+    return box;
+}
+
+void grc_narrow_box(grc_box *box, int axis, int64_t first, int64_t count) {
+    box->first[axis] = box->at[axis] = first;
+    box->count[axis] = count;
+}
+
+bool grc_box_is_empty(const grc_box *box) {
+    for (int axis = 0; axis < box->rank; axis++)
+        if (box->count[axis] == 0)
+            return true;
+    return false;
+}
+
+bool grc_next_in_box(grc_box *box) {
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        if (++box->at[axis] < box->first[axis] + box->count[axis])
+            return true;
+        box->at[axis] = box->first[axis];
     }
     return false;
 }

@@ -9,6 +9,7 @@
 typedef struct grc_inputs {
     const grc_problem *problem;
     const void *data[GRC_TENSOR_SLOTS];
+    double learning_rate, step;
 } grc_inputs;
 
 typedef struct grc_expected {
@@ -25,6 +26,26 @@ double grc_reference_activate(const grc_problem *problem, double value);
 grc_expected grc_reference_conv(const grc_inputs *inputs, grc_slot output, const int64_t *at);
 grc_expected grc_reference_pool(const grc_inputs *inputs, grc_slot output, const int64_t *at);
 grc_expected grc_reference_resample(const grc_inputs *inputs, const int64_t *at);
+grc_expected grc_reference_pad(const grc_inputs *inputs, const int64_t *at);
+grc_expected grc_reference_pointwise(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+grc_expected grc_reference_norm(const grc_inputs *inputs, grc_slot output, const int64_t *at);
+grc_expected grc_reference_loss(const grc_inputs *inputs, const int64_t *at);
+
+/* A formula of a few steps counts as this many terms, which allows for OpenCL's exp, log and division. */
+enum { GRC_FORMULA_TERMS = 32 };
+
+/* Part of a tensor. Start `at` as `first`. */
+typedef struct grc_box {
+    int rank;
+    int64_t first[GRADCL_MAX_RANK], count[GRADCL_MAX_RANK], at[GRADCL_MAX_RANK];
+} grc_box;
+
+grc_box grc_whole_box(const gradcl_tensor *tensor);
+void grc_narrow_box(grc_box *box, int axis, int64_t first, int64_t count);
+bool grc_box_is_empty(const grc_box *box);
+/* False when it wraps to the first element. */
+bool grc_next_in_box(grc_box *box);
+#define GRC_EACH_IN_BOX(box) for (bool more = !grc_box_is_empty(&(box)); more; more = grc_next_in_box(&(box)))
 
 /* What max pooling calls the element `at` of an x of these sizes. */
 int64_t grc_logical_index(const grc_problem *problem, const int64_t *sizes, const int64_t *at);
@@ -38,6 +59,11 @@ static inline void grc_add_term(grc_expected *sum, double term) {
     sum->value += term;
     sum->magnitude += term < 0 ? -term : term;
     sum->terms++;
+}
+
+/* For an input that may be absent. */
+static inline double grc_input_or(const grc_inputs *inputs, grc_slot slot, const int64_t *at, double absent) {
+    return grc_has(inputs->problem, slot) ? grc_input(inputs, slot, at) : absent;
 }
 
 /* Sets the spatial coordinates in `dense` for a tap of the window at `strided`; false if it falls outside `sizes`. */

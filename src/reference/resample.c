@@ -1,6 +1,8 @@
 #include "core/arith.h"
 #include "reference/reference.h"
 
+#include <string.h>
+
 /* The first output whose blend starts at `input` or later. */
 static int64_t first_output_from(const grc_scaling *scaling, int64_t input) {
     int64_t low = 0, high = scaling->outputs;
@@ -48,5 +50,41 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, const int64_t *at)
         if (weight != 0)
             grc_add_term(&sum, weight * grc_input(inputs, GRC_SRC, from));
     } while (grc_next_index(rank, count, step));
+    return sum;
+}
+
+static bool pads_from(const grc_problem *problem, const gradcl_tensor *x, const int64_t *y_at, int64_t *x_at) {
+    for (int axis = 0; axis < (int)x->rank; axis++) {
+        int64_t at = y_at[axis] - (axis < 2 ? 0 : problem->windows[axis - 2].pad_begin), last = x->sizes[axis] - 1;
+        if ((at < 0 || at > last) && problem->pad_mode == GRADCL_PAD_ZERO)
+            return false;
+        bool reflects = problem->pad_mode == GRADCL_PAD_REFLECT;
+        x_at[axis] = at < 0 ? (reflects ? -at : 0) : at > last ? (reflects ? 2 * last - at : last) : at;
+    }
+    return true;
+}
+
+grc_expected grc_reference_pad(const grc_inputs *inputs, const int64_t *at) {
+    const grc_problem *problem = inputs->problem;
+    int64_t from[GRADCL_MAX_RANK] = {0};
+    grc_expected sum = {0};
+    if (problem->kind == GRC_PAD) {
+        if (pads_from(problem, grc_tensor(problem, GRC_SRC), at, from))
+            grc_add_term(&sum, grc_input(inputs, GRC_SRC, from));
+        return sum;
+    }
+    /* Only an element near an edge can be read from anywhere but its own place. */
+    const gradcl_tensor *dx = grc_tensor(problem, GRC_DST);
+    grc_box box = grc_whole_box(grc_tensor(problem, GRC_SRC));
+    for (int axis = 0; axis < box.rank; axis++) {
+        grc_window w = axis < 2 ? (grc_window){0} : problem->windows[axis - 2];
+        int64_t own = at[axis] + w.pad_begin;
+        if (axis < 2 || (at[axis] > w.pad_begin && at[axis] < dx->sizes[axis] - 1 - w.pad_end))
+            grc_narrow_box(&box, axis, own, own >= 0 && own < box.count[axis]);
+    }
+    GRC_EACH_IN_BOX(box) {
+        if (pads_from(problem, dx, box.at, from) && memcmp(from, at, dx->rank * sizeof *at) == 0)
+            grc_add_term(&sum, grc_input(inputs, GRC_SRC, box.at));
+    }
     return sum;
 }

@@ -52,10 +52,11 @@ static gradcl_status read_launch(const char *folder, json_t *entry, grc_launch *
     const char *program, *constants;
     json_int_t work_items, group_size, items_per_enqueue;
     json_t *buffers;
-    int wide, packs;
-    if (json_unpack(entry, "{ss ss ss sI sI sI sb sb so}", "kernel", &launch->kernel, "program", &program, "constants",
-                    &constants, "work_items", &work_items, "group_size", &group_size, "items_per_enqueue",
-                    &items_per_enqueue, "wide_indices", &wide, "packs_weights", &packs, "buffers", &buffers) != 0 ||
+    int wide, packs, takes_scalars;
+    if (json_unpack(entry, "{ss ss ss sI sI sI sb sb sb so}", "kernel", &launch->kernel, "program", &program,
+                    "constants", &constants, "work_items", &work_items, "group_size", &group_size, "items_per_enqueue",
+                    &items_per_enqueue, "wide_indices", &wide, "packs_weights", &packs, "takes_scalars", &takes_scalars,
+                    "buffers", &buffers) != 0 ||
         json_array_size(buffers) > GRC_MAX_BUFFERS || group_size < 1 || items_per_enqueue < 0)
         return DAMAGED("a launch in the bundle's manifest is damaged");
     launch->work_items = work_items;
@@ -63,6 +64,7 @@ static gradcl_status read_launch(const char *folder, json_t *entry, grc_launch *
     launch->items_per_enqueue = items_per_enqueue;
     launch->wide_indices = wide;
     launch->packs_weights = packs;
+    launch->takes_scalars = takes_scalars;
     launch->stored_program = program;
     for (; launch->buffer_count < (int)json_array_size(buffers); launch->buffer_count++) {
         int slot, type;

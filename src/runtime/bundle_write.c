@@ -48,11 +48,11 @@ static gradcl_status add_launch(const export *e, const grc_launch *launch, json_
         failed |= json_array_append_new(
             buffers, json_pack("[iiI]", (int)buffer->slot, (int)buffer->type, (json_int_t)buffer->offset));
     failed |= json_array_append_new(
-        launches,
-        json_pack("{ss ss ss sI sI sI sb sb so}", "kernel", launch->kernel, "program", id.text, "constants",
-                  constants_id.text, "work_items", (json_int_t)launch->work_items, "group_size",
-                  (json_int_t)launch->group_size, "items_per_enqueue", (json_int_t)launch->items_per_enqueue,
-                  "wide_indices", launch->wide_indices, "packs_weights", launch->packs_weights, "buffers", buffers));
+        launches, json_pack("{ss ss ss sI sI sI sb sb sb so}", "kernel", launch->kernel, "program", id.text,
+                            "constants", constants_id.text, "work_items", (json_int_t)launch->work_items, "group_size",
+                            (json_int_t)launch->group_size, "items_per_enqueue", (json_int_t)launch->items_per_enqueue,
+                            "wide_indices", launch->wide_indices, "packs_weights", launch->packs_weights,
+                            "takes_scalars", launch->takes_scalars, "buffers", buffers));
     return failed ? GRC_NO_MEMORY() : GRADCL_OK;
 }
 

@@ -104,6 +104,5 @@ const gradcl_operand *gradcl_op_operand(const gradcl_op *op, uint32_t position) 
 }
 
 const gradcl_tensor *gradcl_op_tensor(const gradcl_op *op, gradcl_role role) {
-    int slot = op ? grc_slot_of(&op->spec.problem, role) : -1;
-    return slot < 0 ? NULL : grc_tensor(&op->spec.problem, (grc_slot)slot);
+    return op ? grc_tensor_in_role(&op->spec.problem, role) : NULL;
 }

@@ -1,6 +1,7 @@
 /* Checking a run's arguments, then enqueueing it. */
 #include "runtime/objects.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 /* A run's tensors and workspace, by slot. */
@@ -8,6 +9,7 @@ typedef struct bound {
     const gradcl_buffer *buffers[GRC_SLOTS];
     grc_place places[GRC_SLOTS];
     gradcl_weights *weights;
+    grc_scalars scalars;
 } bound;
 
 /* The workspace is checked as one more output. */
@@ -79,6 +81,17 @@ static gradcl_status bind(const gradcl_op *op, const gradcl_binding *binding, bo
     return binding->buffer ? place(op, slot, binding->buffer, binding->offset, run) : GRADCL_OK;
 }
 
+static uint64_t root_offset(const bound *run, grc_slot slot) {
+    return run->buffers[slot]->memory.root_offset + run->places[slot].offset;
+}
+
+/* Each element is read before it is written, and by its writer alone. */
+static bool works_in_place(const grc_problem *problem, const bound *run, grc_slot output, grc_slot input) {
+    return problem->kind == GRC_POINTWISE && problem->pointwise.operation <= GRC_PRELU_GRAD_INPUT &&
+           output == GRC_DST && root_offset(run, output) == root_offset(run, input) &&
+           grc_same_storage(grc_tensor(problem, output), grc_tensor(problem, input));
+}
+
 static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
     for (grc_slot a = 0; a <= GRC_WORKSPACE; a++) {
         for (grc_slot b = 0; b < a && run->buffers[a]; b++) {
@@ -86,13 +99,38 @@ static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
                 continue;
             gradcl_operand first = operand_of(op, a), second = operand_of(op, b);
             if ((first.access | second.access) & GRADCL_WRITE &&
-                grc_tensors_overlap(
-                    &first.tensor, (int64_t)(run->buffers[a]->memory.root_offset + run->places[a].offset),
-                    &second.tensor, (int64_t)(run->buffers[b]->memory.root_offset + run->places[b].offset)))
+                grc_tensors_overlap(&first.tensor, (int64_t)root_offset(run, a), &second.tensor,
+                                    (int64_t)root_offset(run, b)) &&
+                !works_in_place(&op->spec.problem, run, a, b))
                 return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a),
                                    name_of(op, b));
         }
     }
+    return GRADCL_OK;
+}
+
+static gradcl_status read_scalars(const grc_problem *problem, const gradcl_run_args *args, grc_scalars *scalars) {
+    bool given[GRC_SCALAR_ROLES] = {false};
+    if (args->scalar_count && !args->scalars)
+        return GRC_INVALID("scalars is NULL but scalar_count is %" PRIu64, args->scalar_count);
+    for (uint64_t i = 0; i < args->scalar_count; i++) {
+        const gradcl_scalar *scalar = &args->scalars[i];
+        if (!scalar->role || scalar->role >= GRC_SCALAR_ROLES || scalar->reserved)
+            return GRC_INVALID("a scalar has role %u and reserved %u; they must be a gradcl_scalar_role and 0",
+                               scalar->role, scalar->reserved);
+        const char *name = grc_scalar_names[scalar->role];
+        int lowest = scalar->role == GRADCL_STEP;
+        if (scalar->role > problem->scalar_count || given[scalar->role])
+            return GRC_INVALID("%s is given%s", name,
+                               given[scalar->role] ? " twice" : ", but this operator has no such scalar");
+        if (!(scalar->value >= lowest && scalar->value <= FLT_MAX))
+            return GRC_INVALID("%s is %g; it must be finite and at least %d", name, scalar->value, lowest);
+        given[scalar->role] = true;
+        scalars->values[scalar->role - 1] = (float)scalar->value;
+    }
+    for (uint32_t role = 1; role <= problem->scalar_count && role < GRC_SCALAR_ROLES; role++)
+        if (!given[role])
+            return GRC_INVALID("the scalar %s is missing", grc_scalar_names[role]);
     return GRADCL_OK;
 }
 
@@ -125,19 +163,20 @@ static gradcl_status enqueue(const gradcl_op *op, gradcl_stream *stream, bound *
         GRC_TRY(grc_weights_place(run->weights, op, stream->queue, run->places));
     for (int i = 0; i < plan->launch_count; i++)
         if (!(run->weights && plan->launches[i].packs_weights))
-            GRC_TRY(grc_launch_enqueue(link, stream->queue, &op->launches[i], run->places));
+            GRC_TRY(grc_launch_enqueue(link, stream->queue, &op->launches[i], run->places, &run->scalars));
     return GRADCL_OK;
 }
 
 static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *given) {
     gradcl_run_args args;
     bound run = {0};
-    GRC_TRY(grc_read_struct("gradcl_run_args", given, GRC_SIZE_THROUGH(gradcl_run_args, workspace_offset), &args,
-                            sizeof args));
+    GRC_TRY(
+        grc_read_struct("gradcl_run_args", given, GRC_SIZE_THROUGH(gradcl_run_args, scalar_count), &args, sizeof args));
     if (args.done)
         *args.done = NULL;
     GRC_TRY(grc_stream_resolve(op->context, &stream));
     GRC_TRY(bind_all(op, &args, &run));
+    GRC_TRY(read_scalars(&op->spec.problem, &args, &run.scalars));
     grc_lock_acquire(&stream->lock);
     gradcl_status status = enqueue(op, stream, &run);
     if (status == GRADCL_OK && args.done)

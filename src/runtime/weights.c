@@ -46,7 +46,7 @@ static gradcl_status pack(const gradcl_op *op, cl_command_queue queue, grc_place
     places[GRC_PACKED] = (grc_place){made->memory.handle, 0};
     for (int i = 0; i < plan->launch_count; i++)
         if (plan->launches[i].packs_weights)
-            GRC_TRY(grc_launch_enqueue(&op->context->link, queue, &op->launches[i], places));
+            GRC_TRY(grc_launch_enqueue(&op->context->link, queue, &op->launches[i], places, NULL));
     return grc_queue_record(queue, &made->ready);
 }
 

@@ -41,6 +41,12 @@ static void list_resampling(const builder *b, const grc_scaling *scaling) {
     }
 }
 
+static void list_padding(const builder *b, const grc_problem *problem, int axis, int64_t inputs, int64_t outputs) {
+    for (int64_t o = 0; o < outputs; o++)
+        if (grc_pad_source(problem, axis, inputs, o) >= 0)
+            add_tap(b, o, grc_pad_source(problem, axis, inputs, o), 1);
+}
+
 static gradcl_status allocate_starts(grc_axis_map *map) {
     map->starts = calloc((size_t)map->outputs + 2, sizeof *map->starts);
     return map->starts ? GRADCL_OK : GRC_NO_MEMORY();
@@ -63,8 +69,9 @@ static bool window_is_identity(const grc_problem *problem, int axis, int64_t inp
 }
 
 gradcl_status grc_axis_map_create(const grc_problem *problem, int axis, int64_t tap_limit, grc_axis_map *map) {
-    bool resampling = problem->kind >= GRC_RESAMPLE,
-         adjoint = problem->kind == GRC_AVG_POOL_GRAD || problem->kind == GRC_RESAMPLE_GRAD;
+    bool resampling = problem->kind == GRC_RESAMPLE || problem->kind == GRC_RESAMPLE_GRAD,
+         adjoint =
+             problem->kind == GRC_AVG_POOL_GRAD || problem->kind == GRC_RESAMPLE_GRAD || problem->kind == GRC_PAD_GRAD;
     bool gradient = adjoint || problem->kind == GRC_MAX_POOL_GRAD;
     int64_t inputs = grc_tensor(problem, gradient ? GRC_DST : GRC_SRC)->sizes[axis],
             outputs = grc_tensor(problem, gradient ? GRC_SRC : GRC_DST)->sizes[axis];
@@ -80,6 +87,8 @@ gradcl_status grc_axis_map_create(const grc_problem *problem, int axis, int64_t 
         GRC_TRY(pass ? allocate_taps(map) : allocate_starts(map));
         if (resampling)
             list_resampling(&b, &problem->scalings[axis]);
+        else if (problem->kind >= GRC_PAD)
+            list_padding(&b, problem, axis, inputs, outputs);
         else
             list_pooling(&b, problem, axis, inputs, outputs);
     }

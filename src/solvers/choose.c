@@ -88,13 +88,20 @@ static gradcl_status fit_launch(const grc_device *device, grc_launch *launch) {
     return GRADCL_OK;
 }
 
+static bool writes_nothing(const grc_problem *problem) {
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+        if (grc_writes(problem, slot) && grc_tensor_elements(grc_tensor(problem, slot)))
+            return false;
+    return true;
+}
+
 static gradcl_status plan_and_check(const grc_device *device, const grc_problem *problem, grc_choice *choice) {
     const grc_solver *solver = choice->solver;
     grc_plan *plan = &choice->plan;
     GRC_TRY(check_applies(device, problem, solver));
     for (int i = 0; i < grc_parameter_count(solver); i++)
         GRC_TRY(check_value(&solver->parameters[i], choice->config.values[i]));
-    if (grc_tensor_elements(grc_tensor(problem, GRC_DST)) == 0)
+    if (writes_nothing(problem))
         return GRADCL_OK;
     GRC_TRY(solver->plan(device, problem, &choice->config, plan));
     GRC_TRY(grc_plan_status(plan));

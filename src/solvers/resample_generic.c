@@ -1,4 +1,4 @@
-/* Resampling and its gradient at any rank, strides and size: one work-item for each output. */
+/* Resampling, padding and their gradients at any rank, strides and size: one work-item for each output. */
 #include "solvers/axis_map.h"
 
 static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
@@ -28,7 +28,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
 const grc_solver grc_solver_resample_generic = {
     .name = "resample_generic",
     .revision = 1,
-    .kinds = GRC_KIND_BIT(GRC_RESAMPLE) | GRC_KIND_BIT(GRC_RESAMPLE_GRAD),
+    .kinds = GRC_TABULATED_KINDS,
     .is_generic = true,
     .parameters = {GRC_GROUP_SIZE_PARAMETER},
     .guess = grc_guess_generic,

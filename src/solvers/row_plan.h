@@ -10,10 +10,6 @@
 enum { GRC_OUTER_AXES = 4, GRC_PIXEL_AXIS = GRC_OUTER_AXES, GRC_LANE_AXIS, GRC_ROW_AXES };
 enum { GRC_ROW_TAP_LIMIT = 1 << 25, GRC_LONGEST_SUM = 4096, GRC_MAX_ROW_TAPS = 2048 };
 
-#define GRC_SEPARABLE_KINDS                                                                                            \
-    (GRC_KIND_BIT(GRC_AVG_POOL) | GRC_KIND_BIT(GRC_AVG_POOL_GRAD) | GRC_KIND_BIT(GRC_RESAMPLE) |                       \
-     GRC_KIND_BIT(GRC_RESAMPLE_GRAD))
-
 #define GRC_AHEAD_PARAMETER                                                                                            \
     {                                                                                                                  \
         "prefetch", {                                                                                                  \

@@ -1,4 +1,4 @@
-/* Average pooling, resampling and their gradients on a GPU. */
+/* Average pooling, resampling, padding and their gradients on a GPU. */
 #include "solvers/gather.h"
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
@@ -23,8 +23,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
 const grc_solver grc_solver_separable_gpu = {
     .name = "separable_gpu",
     .revision = 1,
-    .kinds = GRC_KIND_BIT(GRC_AVG_POOL) | GRC_KIND_BIT(GRC_AVG_POOL_GRAD) | GRC_KIND_BIT(GRC_RESAMPLE) |
-             GRC_KIND_BIT(GRC_RESAMPLE_GRAD),
+    .kinds = GRC_SEPARABLE_KINDS,
     .parameters = {GRC_GATHER_PARAMETERS, GRC_TEAM_PARAMETER},
     .guess = guess,
     .plan = plan,

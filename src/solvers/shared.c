@@ -106,8 +106,9 @@ void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *
 }
 
 int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem) {
-    return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes),
-                   grc_problem_bytes(problem));
+    /* A softmax keeps two floats for each pixel, however few its channels. */
+    int64_t own = problem->kind == GRC_POINTWISE ? 2 * grc_problem_bytes(problem) + 256 : grc_problem_bytes(problem);
+    return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes), own);
 }
 
 gradcl_status grc_require_cpu(const grc_device *device) {

@@ -8,11 +8,13 @@
 /* Strides follow from sizes, so only their presence counts. */
 static bool depends_on_size(const char *word, size_t length) {
     size_t key = strcspn(word, "=");
-    return key < length && ((key == 1 && *word != 'w') || (key > 8 && strncmp(word + key - 8, ".strides", 8) == 0));
+    return key < length && ((key == 1 && *word != 'w') || strncmp(word, "other=", 6) == 0 ||
+                            (key > 8 && strncmp(word + key - 8, ".strides", 8) == 0));
 }
 
 gradcl_status grc_record_describe(grc_record *record, const grc_spec *spec) {
     const gradcl_tensor *x = grc_spec_tensor(spec, GRADCL_X), *y = grc_spec_tensor(spec, GRADCL_Y);
+    y = y ? y : x;
     memcpy(record->sizes, x->sizes, x->rank * sizeof *x->sizes);
     memcpy(record->sizes + GRADCL_MAX_RANK, y->sizes, y->rank * sizeof *y->sizes);
     grc_spec_print(spec, &record->problem);

@@ -24,7 +24,7 @@ static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32
         slack = (terms / 9 + 24) * FLOAT_UNIT * (terms * peak * peak + sum.magnitude);
     }
     if (problem->activation != GRADCL_ACTIVATION_NONE)
-        slack = slack * fmax(1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want);
+        slack = slack * fmax(1.1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want);
     return slack + (type == GRADCL_F16 ? (fabs(want) + slack) * 0x1p-11 + 0x1p-24 : 0x1p-126);
 }
 
@@ -37,7 +37,7 @@ static gradcl_status check_element(const grc_trial *trial, const grc_solver *sol
     *terms += sum.terms + taps * (trial->problem.kind == GRC_MAX_POOL_GRAD ? grc_min(taps, 64) : 1);
     if (trial->problem.accumulate)
         grc_add_term(&sum, grc_input(inputs, slot, at));
-    double want = grc_reference_activate(&trial->problem, sum.value);
+    double want = slot == GRC_DST ? grc_reference_activate(&trial->problem, sum.value) : sum.value;
     double have = grc_load_element(tensor->type, own->result + own->offset, grc_tensor_offset(tensor, at));
     bool overflows = tensor->type == GRADCL_F16 && fabs(want) > 65504 && isinf(have) && (have > 0) == (want > 0);
     bool close = isfinite(want) && fabs(have - want) <= tolerance(trial, solver, tensor->type, sum, want);
@@ -58,7 +58,8 @@ static int64_t common_divisor(int64_t a, int64_t b) {
 }
 
 static grc_inputs inputs_of(const grc_trial *trial) {
-    grc_inputs inputs = {.problem = &trial->problem};
+    grc_inputs inputs = {&trial->problem, .learning_rate = grc_trial_scalars[0].value,
+                         .step = grc_trial_scalars[1].value};
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
         if (grc_has(&trial->problem, slot))
             inputs.data[slot] = trial->tensors[slot].initial + trial->tensors[slot].offset;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const gradcl_scalar grc_trial_scalars[] = {{GRADCL_LEARNING_RATE, .value = 0.25}, {GRADCL_STEP, .value = 3}};
+
 static double draw(grc_random *random, grc_data data) {
     static const double special[] = {NAN, INFINITY, -INFINITY, -INFINITY};
     if (data == GRC_NOT_FINITE && grc_random_int(random, 0, 7) == 0)
@@ -42,6 +44,22 @@ static void fill_indices(const grc_problem *problem, void *data, grc_random *ran
     }
 }
 
+/* Classes, and now and then the ignored label if the type can hold it. */
+static void fill_labels(const grc_problem *problem, void *data, grc_random *random) {
+    const gradcl_tensor *labels = grc_tensor(problem, GRC_INDICES);
+    int64_t classes = grc_tensor(problem, GRC_SRC)->sizes[1], ignored = problem->pointwise.ignored_label;
+    grc_box box = grc_whole_box(labels);
+    GRC_EACH_IN_BOX(box) {
+        bool ignore = grc_random_int(random, 0, 4) == 0 && (ignored >= 0 || labels->type != GRADCL_U32);
+        grc_store_element(labels->type, data, grc_tensor_offset(labels, box.at),
+                          (double)(ignore ? ignored : grc_random_int(random, 0, classes - 1)));
+    }
+}
+
+static bool is_never_negative(gradcl_role role) {
+    return role == GRADCL_VARIANCE || role == GRADCL_RUNNING_VARIANCE || role == GRADCL_SECOND_MOMENT;
+}
+
 gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *problem, grc_trial_options options,
                                grc_trial *trial) {
     *trial = (grc_trial){.context = context, .problem = *problem, .options = options};
@@ -59,10 +77,14 @@ gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *probl
         if (!own->initial)
             return GRC_NO_MEMORY();
         memset(own->initial, GRC_GUARD_BYTE, own->bytes);
-        if (slot == GRC_INDICES && !grc_writes(problem, slot))
+        gradcl_role role = problem->operands[slot].role;
+        if (role == GRADCL_LABELS)
+            fill_labels(problem, own->initial + own->offset, &random);
+        else if (role == GRADCL_INDICES && !grc_writes(problem, slot))
             fill_indices(problem, own->initial + own->offset, &random);
         else if (problem->operands[slot].access & GRADCL_READ)
-            fill(tensor, own->initial + own->offset, options.data, &random);
+            fill(tensor, own->initial + own->offset, is_never_negative(role) ? GRC_POSITIVE_REALS : options.data,
+                 &random);
         GRC_TRY(gradcl_buffer_upload(own->buffer, NULL, 0, own->initial, own->bytes));
     }
     return GRADCL_OK;
@@ -104,7 +126,8 @@ void grc_entrant_destroy(grc_entrant *entrant) {
 gradcl_status grc_entrant_run(const grc_entrant *entrant, gradcl_buffer *workspace) {
     GRC_TRY(gradcl_op_run(entrant->op, NULL,
                           &GRADCL_RUN_ARGS(.bindings = entrant->bindings, .binding_count = entrant->binding_count,
-                                           .workspace = workspace)));
+                                           .workspace = workspace, .scalars = grc_trial_scalars,
+                                           .scalar_count = entrant->op->spec.problem.scalar_count)));
     return gradcl_stream_finish(&entrant->op->context->stream);
 }
 

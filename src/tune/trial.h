@@ -33,6 +33,9 @@ typedef struct grc_trial {
     } tensors[GRC_TENSOR_SLOTS];
 } grc_trial;
 
+/* Every trial's, in the order of their roles. */
+extern const gradcl_scalar grc_trial_scalars[];
+
 /* One operator, bound to a trial's buffers. */
 typedef struct grc_entrant {
     gradcl_op *op;

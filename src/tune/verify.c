@@ -8,7 +8,7 @@ gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver
     for (const char *c = solver->name; *c; c++)
         random.state = random.state * 31 + (unsigned char)*c;
     *made = (grc_case){.seed = grc_random_bits(&random)};
-    GRC_TRY(grc_sample_for_solver(&random, device, solver, number % 2, max_terms, &made->spec, &made->solver));
+    GRC_TRY(grc_sample_for_solver(&random, device, solver, number, max_terms, &made->spec, &made->solver));
     grc_spec_print(&made->spec, &made->problem);
     return grc_text_status(&made->problem);
 }
@@ -20,8 +20,11 @@ void grc_case_free(grc_case *made) {
 
 gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed) {
     gradcl_status status = GRADCL_OK;
-    /* A convolution may multiply padding by an infinity, so the reference does not say where its NaNs go. */
-    grc_data last = spec->problem.kind <= GRC_CONV_BACKWARD_WEIGHTS ? GRC_SIGNED_REALS : GRC_NOT_FINITE;
+    /* A convolution may multiply padding by an infinity, and a formula may be rearranged, so the reference does not say
+     * where their NaNs go. */
+    grc_data last = spec->problem.kind <= GRC_CONV_BACKWARD_WEIGHTS || spec->problem.kind == GRC_POINTWISE
+                        ? GRC_SIGNED_REALS
+                        : GRC_NOT_FINITE;
     for (grc_data data = GRC_SMALL_INTEGERS; data <= last && status == GRADCL_OK; data++) {
         grc_trial trial;
         grc_entrant entrant = {0};

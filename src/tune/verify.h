@@ -10,7 +10,7 @@ typedef struct grc_case {
     grc_text problem, solver;
 } grc_case;
 
-/* Case `number` of a solver: even ones use its guess, odd ones random parameters. Touches no driver.
+/* Case `number` of a solver: see grc_sample_for_solver. Touches no driver.
  * GRADCL_ERROR_UNSUPPORTED if the device cannot run the solver. Needs grc_case_free even after a failure. */
 gradcl_status grc_case_create(const grc_device *device, const grc_solver *solver, uint64_t seed, int number,
                               int64_t max_terms, grc_case *made);

@@ -1,0 +1,168 @@
+"""Train networks in gradcl and in PyTorch from the same weights and data: training.py BUILD_FOLDER [NETWORK...]
+
+Fails unless the first step's gradients and ten steps' losses agree. Each measurement has a process of its own.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from networks import NETWORKS, Network, modules_of, run_modules
+from safetensors.torch import load_file, save_file
+
+STEPS, ROUNDS, LEARNING_RATE = 10, 3, 2e-4
+GRADIENT_TOLERANCE, LOSS_TOLERANCE = 1e-2, 1e-3
+ROLES = {"y": 2, "weight": 8, "bias": 9}  # GRADCL_Y, GRADCL_DW and GRADCL_DBIAS
+# glibc keeps what PyTorch frees, so that it pays for no page faults. Memory is measured without this.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
+
+
+class InPytorch:
+    def __init__(self, net: Network, folder: Path, layout: str) -> None:
+        memory_format = torch.channels_last if layout == "last" else torch.contiguous_format
+        self.net, self.modules = net, modules_of(net)
+        self.modules.load_state_dict(load_file(folder / "weights.safetensors"))
+        self.modules.to(memory_format=memory_format)
+        self.data = {k: v.to(memory_format=memory_format) for k, v in load_file(folder / "data.safetensors").items()}
+        self.optimizer = torch.optim.Adam(self.modules.parameters(), LEARNING_RATE, fused=True)
+
+    def step(self) -> float:
+        self.optimizer.zero_grad()
+        loss = torch.nn.functional.mse_loss(run_modules(self.net, self.modules, self.data["x"]), self.data["target"])
+        loss.backward()
+        self.optimizer.step()
+        return float(loss.item())
+
+    def gradient(self, name: str, _: torch.Size) -> torch.Tensor:
+        return self.modules.get_parameter(name).grad.contiguous()
+
+
+class InGradcl:
+    def __init__(self, build: Path) -> None:
+        self.library = ctypes.CDLL(str(build / "libgradcl.so"))
+        self.library.gradcl_last_error.restype = ctypes.c_char_p
+        self.context = self.create("context", None)
+
+    def call(self, name: str, *arguments: Any) -> None:
+        converted = [argument.encode() if isinstance(argument, str) else argument for argument in arguments]
+        if getattr(self.library, f"gradcl_{name}")(*converted):
+            raise SystemExit(self.library.gradcl_last_error().decode())
+
+    def create(self, kind: str, *arguments: Any) -> ctypes.c_void_p:
+        made = ctypes.c_void_p()
+        self.call(f"{kind}_create", *arguments, ctypes.byref(made))
+        return made
+
+    def move(self, direction: str, layer: str, role: str, tensor: torch.Tensor) -> torch.Tensor:
+        values = (ctypes.c_void_p(tensor.data_ptr()), ctypes.c_uint64(tensor.numel()))
+        self.call(f"model_{direction}", self.model, layer, ROLES[role], *values)
+        return tensor
+
+    def load(self, net: Network, folder: Path) -> InGradcl:
+        data = load_file(folder / "data.safetensors")
+        inputs: Any = [(name, "input", [], {"shape": "x".join(map(str, x.shape))}) for name, x in data.items()]
+        layers: dict[str, ctypes.c_void_p] = {}
+        loss: Any = ("loss", "squared_error", [net.layers[-1][0], "target"], {})
+        for name, kind, sources, keys in [*inputs, *net.layers, loss]:
+            handles = (ctypes.c_void_p * len(sources))(*(layers[source] for source in sources))
+            words = " ".join(f"{key}={value}" for key, value in keys.items())
+            layers[name] = self.create("layer", kind, name, handles, len(sources), words)
+        self.model = self.create("model", self.context, None, ctypes.byref(layers["loss"]), 1, "optimizer=adam")
+        self.call("model_load_weights", self.model, str(folder / "weights.safetensors"), 0)
+        for name, tensor in data.items():
+            self.move("write", name, "y", tensor)
+        return self
+
+    def step(self) -> float:
+        self.call("model_forward", self.model, None)
+        self.call("model_backward", self.model, None)
+        self.call("model_update", self.model, ctypes.c_double(LEARNING_RATE))
+        return float(self.move("read", "loss", "y", torch.empty(1)))
+
+    def gradient(self, name: str, shape: torch.Size) -> torch.Tensor:
+        layer, role = name.split(".")
+        return self.move("read", layer, role, torch.empty(shape))
+
+
+def resident_mib(key: str) -> float:
+    return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def work(build: Path, folder: Path, network: str, library: str, task: str) -> None:
+    """Memory is the growth of the peak from when the library has started up."""
+    net = NETWORKS[network]()
+    torch.optim.Adam([torch.zeros(1)])  # imports a great deal, which is no part of a network's cost
+    if library == "gradcl":
+        os.sched_setaffinity(0, range(os.cpu_count() or 1))  # OpenMP has pinned this thread
+    ours = InGradcl(build) if library == "gradcl" else None
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident_mib("VmRSS")
+    trainer = ours.load(net, folder) if ours else InPytorch(net, folder, library)
+    losses, times = [trainer.step()], []
+    names = modules_of(net).named_parameters() if task == "compare" else ()
+    gradients = {name: trainer.gradient(name, parameter.shape) for name, parameter in names}
+    for _ in range(STEPS - 1):
+        start = time.perf_counter()
+        losses.append(trainer.step())
+        times.append(1e3 * (time.perf_counter() - start))
+    result = {"losses": losses, "ms": statistics.median(times), "mib": resident_mib("VmHWM") - before}
+    torch.save(result | {"gradients": gradients}, folder / "result.pt")
+
+
+def measure(build: Path, folder: Path, network: str, library: str, task: str) -> Any:
+    variables = {"OMP_PROC_BIND": "true", "POCL_AFFINITY": "1"} | (KEEP_MEMORY if task == "time" else {})
+    command = [sys.executable, "-B", __file__, "--work", str(build), str(folder), network, library, task]
+    subprocess.run(command, check=True, env=os.environ | variables)
+    return torch.load(folder / "result.pt")
+
+
+def differences(ours: Any, theirs: Any) -> tuple[float, float]:
+    """The largest of the gradients' relative differences in norm, and of the losses'."""
+    errors = [(ours["gradients"][name] - want).norm() / want.norm() for name, want in theirs["gradients"].items()]
+    losses = torch.tensor(ours["losses"]) / torch.tensor(theirs["losses"]) - 1
+    return float(torch.stack(errors).max()), float(losses.abs().max())
+
+
+def compare(build: Path, folder: Path, network: str) -> bool:
+    torch.manual_seed(1)
+    net = NETWORKS[network]()
+    save_file(modules_of(net).state_dict(), folder / "weights.safetensors")
+    save_file({"x": torch.randn(net.input_shape), "target": torch.rand(net.target_shape)}, folder / "data.safetensors")
+    libraries = ("gradcl", "first", "last")
+    results = {library: measure(build, folder, network, library, "compare") for library in libraries}
+    rounds = [[measure(build, folder, network, library, "time")["ms"] for library in libraries] for _ in range(ROUNDS)]
+    ours, first, last = map(min, zip(*rounds, strict=True))
+    memory = [measure(build, folder, network, library, "memory")["mib"] for library in libraries]
+    gradients, losses = differences(results["gradcl"], results["first"])
+    own_gradients, own_losses = differences(results["last"], results["first"])
+    print(f"{network}: a step takes {ours:.0f} ms; PyTorch's {first:.0f} with channels first and {last:.0f} last")
+    print(f"  speed        {min(first, last) / ours:.2f} times the better layout's")
+    print("  peak memory  {:.0f} MiB; PyTorch's {:.0f} and {:.0f}".format(*memory))
+    print(f"  gradients    differ by at most {gradients:.1e}; PyTorch's two layouts by {own_gradients:.1e}")
+    print(f"  losses       differ by at most {losses:.1e}; PyTorch's two layouts by {own_losses:.1e}", flush=True)
+    return gradients <= GRADIENT_TOLERANCE and losses <= LOSS_TOLERANCE
+
+
+def main(build: str, *networks: str) -> None:
+    if set(networks) - set(NETWORKS):
+        raise SystemExit(f"the networks are {' and '.join(NETWORKS)}")
+    with tempfile.TemporaryDirectory() as folder:
+        if not all([compare(Path(build).resolve(), Path(folder), network) for network in networks or NETWORKS]):
+            raise SystemExit("gradcl and PyTorch disagree")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--work":
+        work(Path(sys.argv[2]), Path(sys.argv[3]), *sys.argv[4:])
+    else:
+        main(*sys.argv[1:])

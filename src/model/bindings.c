@@ -1,0 +1,166 @@
+/* The caller's buffers. One that is laid out as the model would be is used as it is, and any other is copied. */
+#include "model/model.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct binding {
+    int layer;
+    bool is_input;
+    gradcl_model_tensor given; /* with its tensor completed */
+} binding;
+
+static gradcl_status resolve(const gradcl_model *model, const gradcl_model_tensor *given, binding *b) {
+    GRC_TRY(grc_graph_find(&model->graph, given->layer, &b->layer));
+    const gradcl_tensor *shape = &model->graph.nodes[b->layer].shape;
+    gradcl_tensor *tensor = &b->given.tensor;
+    b->is_input = model->graph.nodes[b->layer].type->kind == GRC_INPUT_LAYER;
+    b->given = *given;
+    if (!tensor->rank) {
+        tensor->rank = shape->rank;
+        memcpy(tensor->sizes, shape->sizes, sizeof tensor->sizes);
+    }
+    if (!tensor->type && !grc_is_float(shape->type))
+        tensor->type = shape->type;
+    GRC_TRY(grc_tensor_complete(given->layer, tensor));
+    if (!grc_same_shape(tensor, shape))
+        return GRC_INVALID("'%s' is bound as %s, but the layer is %s; see gradcl_model_resize", given->layer,
+                           grc_tensor_shape(tensor).text, grc_tensor_shape(shape).text);
+    if (grc_is_float(shape->type) ? !grc_is_float(tensor->type)
+                                  : tensor->type != shape->type || tensor->layout == GRADCL_STRIDED)
+        return GRC_INVALID("'%s' is bound as %s; it must be %s%s", given->layer, grc_type_names[tensor->type],
+                           grc_is_float(shape->type) ? "f32 or " : "packed ",
+                           grc_is_float(shape->type) ? "f16" : grc_type_names[shape->type]);
+    uint64_t bytes = gradcl_buffer_bytes(given->buffer), needed = (uint64_t)grc_tensor_bytes(tensor);
+    if (given->offset > bytes || needed > bytes - given->offset)
+        return GRC_INVALID("the buffer of '%s' has %" PRIu64 " bytes but needs %" PRIu64 " from offset %" PRIu64,
+                           given->layer, bytes, needed, given->offset);
+    return GRADCL_OK;
+}
+
+gradcl_status grc_check_bindings(const gradcl_model *model, const gradcl_model_args *args, gradcl_role role) {
+    for (uint32_t i = 0; i < args->binding_count; i++) {
+        const gradcl_model_tensor *given = &args->bindings[i];
+        binding b;
+        GRC_TRY(resolve(model, given, &b));
+        if (given->role != role || given->reserved)
+            return GRC_INVALID("'%s' is bound with role %u and reserved %u; here they must be %s and 0", given->layer,
+                               given->role, given->reserved, role == GRADCL_Y ? "GRADCL_Y" : "GRADCL_DY");
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(args->bindings[earlier].layer, given->layer) == 0)
+                return GRC_INVALID("'%s' is bound twice", given->layer);
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status copy(gradcl_model *model, const binding *b, const gradcl_model_tensor *from,
+                          const gradcl_model_tensor *to) {
+    grc_layer_state *state = &model->states[b->layer];
+    int which = b->given.role == GRADCL_DY;
+    const gradcl_tensor *x = gradcl_op_tensor(state->copies[which], GRADCL_X),
+                        *y = gradcl_op_tensor(state->copies[which], GRADCL_Y);
+    if (!x || !y || !grc_same_storage(x, &from->tensor) || !grc_same_storage(y, &to->tensor)) {
+        grc_text line = {0};
+        grc_text_printf(&line, "copy x=%s", grc_tensor_shape(&from->tensor).text);
+        grc_print_storage(&line, GRADCL_X, &from->tensor);
+        grc_print_storage(&line, GRADCL_Y, &to->tensor);
+        gradcl_op_release(state->copies[which]);
+        state->copies[which] = NULL;
+        gradcl_status status =
+            line.failed ? GRC_NO_MEMORY() : gradcl_op_create(model->context, line.data, &state->copies[which]);
+        grc_text_free(&line);
+        GRC_TRY(grc_about(b->given.layer, status));
+    }
+    gradcl_binding ends[] = {{GRADCL_X, .buffer = from->buffer, .offset = from->offset},
+                             {GRADCL_Y, .buffer = to->buffer, .offset = to->offset}};
+    return grc_about(b->given.layer, gradcl_op_run(state->copies[which], model->stream,
+                                                   &GRADCL_RUN_ARGS(.bindings = ends, .binding_count = 2)));
+}
+
+static void substitute(grc_area *area, gradcl_buffer *buffer, uint64_t offset) {
+    gradcl_buffer_retain(buffer);
+    gradcl_buffer_release(area->substitute);
+    area->substitute = buffer;
+    area->substitute_offset = offset;
+}
+
+/* In training, the backward pass reads outputs after the caller may have changed them. */
+static bool can_stand_in(const gradcl_model *model, const binding *b) {
+    const grc_placement *own = &model->current->layers[b->layer];
+    return grc_same_storage(&b->given.tensor, &own->value.tensor) &&
+           (b->is_input || (!model->current->trains && !own->concat));
+}
+
+static gradcl_status bind_value(gradcl_model *model, const binding *b) {
+    const grc_view *view = &model->current->layers[b->layer].value;
+    grc_area *area = &model->current->areas[view->area];
+    grc_layer_state *state = &model->states[b->layer];
+    if (can_stand_in(model, b)) {
+        substitute(area, b->given.buffer, b->given.offset);
+    } else if (b->is_input) {
+        GRC_TRY(grc_model_require_buffer(model, &view->tensor, &state->converted));
+        substitute(area, state->converted, 0);
+        gradcl_model_tensor own = grc_model_locate(model, view);
+        return copy(model, b, &b->given, &own);
+    }
+    return GRADCL_OK;
+}
+
+gradcl_status grc_bind_forward(gradcl_model *model, const gradcl_model_args *args) {
+    grc_schedule *schedule = model->current;
+    for (int i = 0; i < model->graph.count; i++) {
+        grc_area *area = &schedule->areas[schedule->layers[i].value.area];
+        substitute(area, area->is_outside ? model->states[i].data : NULL, 0);
+        schedule->layers[i].has_dy = false;
+    }
+    for (uint32_t i = 0; i < args->binding_count; i++) {
+        binding b;
+        GRC_TRY(resolve(model, &args->bindings[i], &b));
+        if (schedule->layers[b.layer].is_needed)
+            GRC_TRY(bind_value(model, &b));
+    }
+    for (int i = 0; i < model->graph.count; i++) {
+        const grc_area *area = &schedule->areas[schedule->layers[i].value.area];
+        if (area->is_outside && !area->substitute)
+            return GRC_INVALID("the input '%s' has no data: bind it, or use gradcl_model_write",
+                               model->graph.nodes[i].name);
+    }
+    return GRADCL_OK;
+}
+
+gradcl_status grc_bind_backward(gradcl_model *model, const gradcl_model_args *args) {
+    bool has_roots = false;
+    for (uint32_t i = 0; i < args->binding_count; i++) {
+        binding b;
+        gradcl_model_tensor own;
+        GRC_TRY(resolve(model, &args->bindings[i], &b));
+        if (b.is_input && model->current->layers[b.layer].has_gradient && !model->current->layers[b.layer].is_root)
+            continue;
+        GRC_TRY(gradcl_model_find(model, b.given.layer, GRADCL_DY, &own));
+        GRC_TRY(copy(model, &b, &b.given, &own));
+    }
+    for (int i = 0; i < model->graph.count; i++) {
+        const grc_placement *own = &model->current->layers[i];
+        has_roots |= own->is_root;
+        if (own->is_root && !own->has_dy && model->graph.nodes[i].type->kind != GRC_LOSS_LAYER)
+            return GRC_INVALID(
+                "the model has no loss, so its output '%s' needs a GRADCL_DY: bind it, or use gradcl_model_write",
+                model->graph.nodes[i].name);
+    }
+    return has_roots ? GRADCL_OK
+                     : GRC_INVALID("no gradient is wanted: every layer is frozen, and no input has needs_gradient");
+}
+
+gradcl_status grc_copy_results(gradcl_model *model, const gradcl_model_args *args) {
+    for (uint32_t i = 0; i < args->binding_count; i++) {
+        binding b;
+        GRC_TRY(resolve(model, &args->bindings[i], &b));
+        const grc_placement *layer = &model->current->layers[b.layer];
+        bool backward = b.given.role == GRADCL_DY;
+        if (backward ? !b.is_input || layer->is_root : b.is_input || can_stand_in(model, &b))
+            continue;
+        gradcl_model_tensor own = grc_model_locate(model, backward ? &layer->gradient : &layer->value);
+        GRC_TRY(copy(model, &b, &own, &b.given));
+    }
+    return GRADCL_OK;
+}

@@ -1,0 +1,214 @@
+/* From placed layers to steps. Each step offers views by role, and its operator takes those that it has. */
+#include "model/schedule.h"
+
+enum { ROLES = GRADCL_SECOND_MOMENT + 1 };
+
+typedef struct lowering {
+    gradcl_context *context;
+    const grc_graph *graph;
+    const grc_layer_state *states;
+    grc_schedule *schedule;
+} lowering;
+
+void grc_print_storage(grc_text *line, gradcl_role role, const gradcl_tensor *tensor) {
+    const char *name = gradcl_role_name(role);
+    grc_text_printf(line, " %s.type=%s %s.strides=%s", name, grc_type_names[tensor->type], name,
+                    grc_join(tensor->strides, (int)tensor->rank, ',').text);
+}
+
+static void keep_alive(grc_schedule *schedule, int area, int from, int to) {
+    grc_area *own = &schedule->areas[area];
+    own->first_step = (int)grc_min(own->first_step, from);
+    own->last_step = (int)grc_max(own->last_step, to);
+}
+
+static gradcl_status bind_views(const lowering *l, grc_text *line, const grc_view *views, grc_step *step) {
+    gradcl_tensor unused;
+    GRC_TRY(grc_text_status(line));
+    GRC_TRY(gradcl_problem_canonicalize(line->data, (char[GRADCL_MAX_PROBLEM_BYTES]){0}, GRADCL_MAX_PROBLEM_BYTES));
+    for (gradcl_role role = GRADCL_X; (int)role < ROLES; role++) {
+        if (!views[role].tensor.rank || gradcl_problem_get_tensor(line->data, role, &unused) != GRADCL_OK)
+            continue;
+        step->bindings[step->count] =
+            (gradcl_binding){role, .buffer = views[role].buffer, .offset = (uint64_t)views[role].offset};
+        step->areas[step->count++] = views[role].area;
+        keep_alive(l->schedule, views[role].area, l->schedule->step_count, l->schedule->step_count);
+    }
+    for (uint32_t i = 0; i < step->count; i++)
+        grc_print_storage(line, step->bindings[i].role, &views[step->bindings[i].role].tensor);
+    return grc_text_status(line);
+}
+
+/* Frees the line. */
+static gradcl_status add_step(const lowering *l, grc_text *line, const grc_view *views) {
+    grc_schedule *schedule = l->schedule;
+    grc_step *step = &schedule->steps[schedule->step_count];
+    gradcl_status status = bind_views(l, line, views, step);
+    if (status == GRADCL_OK && l->context)
+        status = gradcl_op_create(l->context, line->data, &step->op);
+    grc_text_free(line);
+    GRC_TRY(status);
+    int64_t floats = (int64_t)gradcl_op_workspace_bytes(step->op) / (int64_t)sizeof(float);
+    if (floats) {
+        step->workspace =
+            grc_new_view(schedule, &(gradcl_tensor){GRADCL_F32, .rank = 1, .sizes = {floats}, .strides = {1}}).area;
+        keep_alive(schedule, step->workspace, schedule->step_count, schedule->step_count);
+    }
+    schedule->step_count++;
+    return GRADCL_OK;
+}
+
+static gradcl_status add_copy(const lowering *l, const grc_view *from, const grc_view *to, bool accumulates) {
+    grc_view views[ROLES] = {[GRADCL_DY] = *from, [GRADCL_DX] = *to};
+    grc_text line = {0};
+    grc_text_printf(&line, "copy_grad x=%s accumulate=%d", grc_tensor_shape(&to->tensor).text, accumulates);
+    return add_step(l, &line, views);
+}
+
+static bool uses_running_statistics(const lowering *l, const grc_node *node) {
+    return node->weights[GRC_TRAINED_KINDS].rank &&
+           (!l->schedule->trains || grc_value_is(node->parameters, "frozen_statistics", "true"));
+}
+
+/* Starts a line for one of a layer's operators, and offers all its tensors. Input `first` plays x. */
+static gradcl_status start_step(const lowering *l, int i, const char *op, int first, grc_text *line, grc_view *views) {
+    const grc_node *node = &l->graph->nodes[i];
+    const grc_placement *layers = l->schedule->layers, *own = &layers[i];
+    int x = node->inputs[first], second = node->inputs[node->input_count > 1 ? !first : 0];
+    views[GRADCL_X] = layers[x].value;
+    views[GRADCL_DX] = layers[x].gradient;
+    views[GRADCL_OTHER] = views[GRADCL_TARGET] = views[GRADCL_LABELS] = layers[second].value;
+    views[GRADCL_Y] = own->value;
+    views[GRADCL_DY] = own->gradient;
+    for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++) {
+        const struct grc_weight_state *state = &l->states[i].weights[kind];
+        views[grc_weight_kinds[kind].role] = (grc_view){node->weights[kind], state->value};
+        views[grc_weight_kinds[kind].gradient] = (grc_view){node->weights[kind], state->gradient};
+    }
+    bool constant = uses_running_statistics(l, node);
+    views[GRADCL_MEAN] = constant ? views[GRADCL_RUNNING_MEAN] : own->statistics[0];
+    views[GRADCL_VARIANCE] = constant ? views[GRADCL_RUNNING_VARIANCE] : own->statistics[1];
+    grc_text_printf(line, "%s%s", op, constant ? " inference=1" : "");
+    gradcl_status status =
+        grc_node_keys(node, (gradcl_tensor[]){l->graph->nodes[x].shape, l->graph->nodes[second].shape}, line);
+    if (status != GRADCL_OK)
+        grc_text_free(line);
+    return status;
+}
+
+static gradcl_status add_statistics(const lowering *l, int i, grc_text *line, grc_view *views) {
+    const grc_node *node = &l->graph->nodes[i];
+    gradcl_tensor tensor;
+    if (node->weights[GRC_TRAINED_KINDS].rank)
+        grc_text_printf(line, " running=1 momentum=%s", grc_text_of(node->parameters, "momentum"));
+    gradcl_status status = line->failed ? GRC_NO_MEMORY() : gradcl_problem_get_tensor(line->data, GRADCL_MEAN, &tensor);
+    for (int k = 0; k < 2 && status == GRADCL_OK; k++)
+        views[GRADCL_MEAN + k] = l->schedule->layers[i].statistics[k] = grc_new_view(l->schedule, &tensor);
+    if (status != GRADCL_OK)
+        grc_text_free(line);
+    return status;
+}
+
+static bool is_fused(const lowering *l, int i) {
+    const grc_node *node = &l->graph->nodes[i];
+    return node->type->kind == GRC_ACTIVATION_LAYER && l->schedule->layers[node->inputs[0]].fused_into == i;
+}
+
+/* Copies the parts that are not views. */
+static gradcl_status lower_concat(const lowering *l, int i, bool backward) {
+    const grc_node *node = &l->graph->nodes[i];
+    const grc_placement *own = &l->schedule->layers[i];
+    for (int pass = 0; pass < 2; pass++) { /* views first, in case a layer is also copied to a second place */
+        int64_t channel = 0;
+        for (int k = 0; k < node->input_count; channel += l->graph->nodes[node->inputs[k++]].shape.sizes[1]) {
+            grc_placement *part = &l->schedule->layers[node->inputs[k]];
+            grc_view slice = grc_channel_slice(backward ? &own->gradient : &own->value, channel, &part->value.tensor);
+            bool is_view = part->concat == i && part->first_channel == channel && (!backward || part->shares_gradient);
+            if (is_view == pass || (backward && !part->has_gradient))
+                continue;
+            if (!is_view)
+                GRC_TRY(backward ? add_copy(l, &slice, &part->gradient, part->gradient_is_written)
+                                 : add_copy(l, &part->value, &slice, false));
+            part->gradient_is_written |= backward;
+        }
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status lower_forward(const lowering *l, int i) {
+    const grc_node *node = &l->graph->nodes[i];
+    const grc_placement *own = &l->schedule->layers[i];
+    if (!node->type->op || is_fused(l, i))
+        return node->type->kind == GRC_CONCAT_LAYER ? lower_concat(l, i, false) : GRADCL_OK;
+    grc_view views[ROLES] = {0};
+    grc_text line = {0};
+    GRC_TRY(start_step(l, i, node->type->op, 0, &line, views));
+    if (node->type->kind == GRC_NORM_LAYER && !uses_running_statistics(l, node))
+        GRC_TRY(add_statistics(l, i, &line, views));
+    if (own->fused_into) {
+        const grc_node *activation = &l->graph->nodes[own->fused_into];
+        activation->type->describe(activation, &node->shape, &line); /* an activation's cannot fail */
+    }
+    return add_step(l, &line, views);
+}
+
+static gradcl_status lower_input_gradient(const lowering *l, int i, int k) {
+    const grc_node *node = &l->graph->nodes[i];
+    grc_placement *input = &l->schedule->layers[node->inputs[k]];
+    grc_view views[ROLES] = {0};
+    grc_text line = {0};
+    GRC_TRY(start_step(l, i, node->type->input_gradient, k, &line, views));
+    if (node->type->kind == GRC_ACTIVATION_LAYER && grc_differentiates_from_output(node))
+        grc_text_printf(&line, " from_output=1");
+    grc_text_printf(&line, " accumulate=%d", input->gradient_is_written);
+    input->gradient_is_written = true;
+    return add_step(l, &line, views);
+}
+
+static gradcl_status lower_backward(const lowering *l, int i) {
+    const grc_node *node = &l->graph->nodes[i];
+    if (node->type->kind == GRC_CONCAT_LAYER)
+        return lower_concat(l, i, true);
+    if (grc_node_is_trained(node)) {
+        grc_view views[ROLES] = {0};
+        grc_text line = {0};
+        GRC_TRY(start_step(l, i, node->type->weight_gradient, 0, &line, views));
+        GRC_TRY(add_step(l, &line, views));
+    }
+    for (int k = 0; k < node->input_count; k++)
+        if (l->schedule->layers[node->inputs[k]].has_gradient && grc_passes_gradient(node, k))
+            GRC_TRY(lower_input_gradient(l, i, k));
+    return GRADCL_OK;
+}
+
+static gradcl_status seed_gradient(const lowering *l, int i) {
+    grc_placement *root = &l->schedule->layers[i];
+    root->gradient_is_written = true;
+    if (l->graph->nodes[i].type->kind == GRC_LOSS_LAYER)
+        return add_copy(l, &(grc_view){root->gradient.tensor, l->states[i].data}, &root->gradient, false);
+    keep_alive(l->schedule, root->gradient.area, l->schedule->forward_steps - 1, l->schedule->forward_steps);
+    return GRADCL_OK;
+}
+
+gradcl_status grc_lower(gradcl_context *context, const grc_graph *graph, const grc_layer_state *states,
+                        grc_schedule *schedule) {
+    const lowering l = {context, graph, states, schedule};
+    const grc_placement *layers = schedule->layers;
+    for (int i = 0; i < graph->count; i++)
+        if (layers[i].is_needed)
+            GRC_TRY(grc_about_layer(graph->nodes[i].name, lower_forward(&l, i)));
+    schedule->forward_steps = schedule->step_count;
+    for (int i = 0; i < graph->count; i++)
+        if (layers[i].is_root)
+            GRC_TRY(grc_about_layer(graph->nodes[i].name, seed_gradient(&l, i)));
+    for (int i = graph->count - 1; i >= 0; i--)
+        if (layers[i].has_gradient)
+            GRC_TRY(grc_about_layer(graph->nodes[i].name, lower_backward(&l, i)));
+    for (int i = 0; i < graph->count; i++) {
+        if (layers[i].is_wanted)
+            keep_alive(schedule, layers[i].value.area, schedule->step_count, schedule->step_count);
+        if (graph->nodes[i].type->kind == GRC_INPUT_LAYER)
+            keep_alive(schedule, layers[i].gradient.area, schedule->step_count, schedule->step_count);
+    }
+    return GRADCL_OK;
+}

@@ -1,0 +1,47 @@
+/* A graph with its memory on a device. */
+#ifndef GRC_MODEL_MODEL_H
+#define GRC_MODEL_MODEL_H
+
+#include "model/schedule.h"
+
+struct gradcl_model {
+    grc_references references;
+    gradcl_context *context;
+    gradcl_stream *stream;
+    grc_graph graph;
+    grc_layer_state *states;
+    grc_schedule *schedules[2]; /* the latest for inference, and for training */
+    grc_schedule *current;      /* whose results are in the arenas */
+    bool awaits_backward, has_input_gradients;
+    gradcl_buffer *arenas[GRC_MAX_ARENAS];
+    grc_text summary;
+};
+
+/* ---- model.c ---- */
+
+/* Takes over the graph. The weights' buffers are made, but with `fills` false they hold nothing yet. */
+gradcl_status grc_model_create(gradcl_context *context, gradcl_stream *stream, grc_graph *graph, bool fills,
+                               gradcl_model **model);
+/* A buffer of zeros for a tensor, unless there already is one. */
+gradcl_status grc_model_require_buffer(const gradcl_model *model, const gradcl_tensor *tensor, gradcl_buffer **buffer);
+
+/* ---- running.c ---- */
+
+/* The bytes that a run's areas take, workspace aside. It compiles nothing. */
+gradcl_status grc_model_measure(const gradcl_model *model, bool trains, int64_t *bytes);
+
+/* ---- bindings.c: the caller's buffers ---- */
+
+/* All must have this role. The other three take checked bindings. */
+gradcl_status grc_check_bindings(const gradcl_model *model, const gradcl_model_args *args, gradcl_role role);
+/* Before the steps, these give the inputs or the outputs' gradients their data. */
+gradcl_status grc_bind_forward(gradcl_model *model, const gradcl_model_args *args);
+gradcl_status grc_bind_backward(gradcl_model *model, const gradcl_model_args *args);
+gradcl_status grc_copy_results(gradcl_model *model, const gradcl_model_args *args);
+
+/* ---- tensors.c ---- */
+
+/* Where a view of the current schedule is. */
+gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_view *view);
+
+#endif

@@ -1,0 +1,159 @@
+#include "model/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* With fewer channels than this, vectors across them would be mostly empty. */
+enum { MIN_CHANNELS_LAST = 8 };
+
+gradcl_status grc_schedule_create(const grc_graph *graph, bool trains, grc_schedule **schedule) {
+    size_t steps = 0, layers = (size_t)graph->count;
+    for (int i = 0; i < graph->count; i++)
+        steps += 3 + 2 * (size_t)graph->nodes[i].input_count;
+    grc_schedule *made = calloc(1, sizeof *made);
+    if (made) /* a layer has a value, a gradient and two statistics, and a step has a workspace */
+        *made = (grc_schedule){trains, calloc(layers + 1, sizeof *made->layers), calloc(steps + 1, sizeof *made->steps),
+                               calloc(4 * layers + steps + 1, sizeof *made->areas), .area_count = 1};
+    if (!made || !made->layers || !made->steps || !made->areas) {
+        grc_schedule_free(made);
+        return GRC_NO_MEMORY();
+    }
+    *schedule = made;
+    return GRADCL_OK;
+}
+
+void grc_schedule_free(grc_schedule *schedule) {
+    if (!schedule)
+        return;
+    for (int i = 0; schedule->steps && i < schedule->step_count; i++)
+        gradcl_op_release(schedule->steps[i].op);
+    for (int i = 0; schedule->areas && i < schedule->area_count; i++)
+        gradcl_buffer_release(schedule->areas[i].substitute);
+    free(schedule->layers);
+    free(schedule->steps);
+    free(schedule->areas);
+    free(schedule);
+}
+
+gradcl_tensor grc_model_layout(const grc_graph *graph, const gradcl_tensor *shape) {
+    gradcl_tensor tensor = *shape;
+    bool last = grc_value_is(graph->settings, "layout", "auto") ? shape->sizes[1] >= MIN_CHANNELS_LAST
+                                                                : grc_value_is(graph->settings, "layout", "last");
+    tensor.layout = last ? GRADCL_CHANNELS_LAST : GRADCL_CHANNELS_FIRST;
+    grc_tensor_complete("", &tensor); /* its sizes have been checked */
+    return tensor;
+}
+
+grc_view grc_new_view(grc_schedule *schedule, const gradcl_tensor *tensor) {
+    schedule->areas[schedule->area_count] =
+        (grc_area){grc_tensor_bytes(tensor), .first_step = INT32_MAX, .last_step = -1};
+    return (grc_view){*tensor, .area = schedule->area_count++};
+}
+
+grc_view grc_channel_slice(const grc_view *whole, int64_t first_channel, const gradcl_tensor *shape) {
+    grc_view slice = *whole;
+    slice.offset += first_channel * whole->tensor.strides[1] * grc_element_bytes(&whole->tensor);
+    slice.tensor.sizes[1] = shape->sizes[1];
+    slice.tensor.layout = GRADCL_STRIDED;
+    return slice;
+}
+
+bool grc_passes_gradient(const grc_node *node, int input) {
+    return node->type->kind != GRC_LOSS_LAYER || input == 0;
+}
+
+bool grc_differentiates_from_output(const grc_node *activation) {
+    return strcmp(activation->type->name, "silu") != 0 && grc_number_of(activation->parameters, "alpha") >= 0;
+}
+
+static void find_needed(const grc_graph *graph, grc_placement *layers) {
+    for (int i = graph->count - 1; i >= 0; i--) {
+        layers[i].is_needed |= layers[i].is_wanted;
+        for (int k = 0; layers[i].is_needed && k < graph->nodes[i].input_count; k++) {
+            grc_placement *input = &layers[graph->nodes[i].inputs[k]];
+            input->is_needed = true;
+            input->user_count++;
+            input->last_user = (int)grc_max(input->last_user, i);
+        }
+    }
+}
+
+/* A layer has a gradient if it lies between something that wants one and an output that gives one. */
+static void find_gradients(const grc_graph *graph, grc_placement *layers) {
+    bool has_loss = false;
+    for (int i = 0; i < graph->count; i++)
+        has_loss |= graph->nodes[i].is_output && graph->nodes[i].type->kind == GRC_LOSS_LAYER;
+    for (int i = graph->count - 1; i >= 0; i--) {
+        const grc_node *node = &graph->nodes[i];
+        layers[i].is_root = node->is_output && (!has_loss || node->type->kind == GRC_LOSS_LAYER);
+        layers[i].has_gradient |= layers[i].is_root;
+        for (int k = 0; k < node->input_count; k++)
+            layers[node->inputs[k]].has_gradient |= layers[i].has_gradient && grc_passes_gradient(node, k);
+    }
+    for (int i = 0; i < graph->count; i++) {
+        const grc_node *node = &graph->nodes[i];
+        bool wants = grc_node_is_trained(node) || grc_value_is(node->parameters, "needs_gradient", "true");
+        for (int k = 0; k < node->input_count; k++)
+            wants |= layers[node->inputs[k]].has_gradient && grc_passes_gradient(node, k);
+        layers[i].has_gradient &= wants;
+        layers[i].is_root &= wants;
+    }
+}
+
+static void find_fusion(const grc_graph *graph, grc_placement *layers, int i) {
+    const grc_node *activation = &graph->nodes[i];
+    grc_layer_kind kind = graph->nodes[activation->inputs[0]].type->kind;
+    grc_placement *producer = &layers[activation->inputs[0]];
+    if ((kind == GRC_CONV_LAYER || kind == GRC_NORM_LAYER) && producer->user_count == 1 && !producer->is_wanted &&
+        (!layers[i].has_gradient || grc_differentiates_from_output(activation)))
+        producer->fused_into = i;
+}
+
+/* A gradient can be a slice too if the concatenation's users write it first, going backward, and the others add. */
+static void find_slices(const grc_graph *graph, grc_placement *layers, int i) {
+    const grc_node *concat = &graph->nodes[i];
+    int64_t channel = 0;
+    for (int k = 0; k < concat->input_count; channel += graph->nodes[concat->inputs[k++]].shape.sizes[1]) {
+        const grc_node *node = &graph->nodes[concat->inputs[k]];
+        grc_placement *part = &layers[concat->inputs[k]];
+        if (part->concat || node->type->kind == GRC_INPUT_LAYER || node->shape.type != concat->shape.type)
+            continue;
+        part->concat = i;
+        part->first_channel = channel;
+        part->shares_gradient = layers[i].has_gradient && part->last_user == i && !part->is_root;
+    }
+}
+
+static void give_views(const grc_graph *graph, grc_schedule *schedule, int i) {
+    const grc_node *node = &graph->nodes[i];
+    grc_placement *own = &schedule->layers[i];
+    const grc_placement *concat = &schedule->layers[own->concat];
+    gradcl_tensor tensor = grc_model_layout(graph, &node->shape);
+    if (own->fused_into) {
+        own->value = schedule->layers[own->fused_into].value;
+        own->gradient = schedule->layers[own->fused_into].gradient;
+        return;
+    }
+    own->value =
+        own->concat ? grc_channel_slice(&concat->value, own->first_channel, &tensor) : grc_new_view(schedule, &tensor);
+    schedule->areas[own->value.area].is_outside = node->type->kind == GRC_INPUT_LAYER;
+    if (own->has_gradient)
+        own->gradient = own->shares_gradient ? grc_channel_slice(&concat->gradient, own->first_channel, &tensor)
+                                             : grc_new_view(schedule, &tensor);
+}
+
+void grc_place_layers(const grc_graph *graph, grc_schedule *schedule) {
+    grc_placement *layers = schedule->layers;
+    find_needed(graph, layers);
+    if (schedule->trains)
+        find_gradients(graph, layers);
+    for (int i = 0; i < graph->count; i++) {
+        if (layers[i].is_needed && graph->nodes[i].type->kind == GRC_ACTIVATION_LAYER)
+            find_fusion(graph, layers, i);
+        if (layers[i].is_needed && graph->nodes[i].type->kind == GRC_CONCAT_LAYER)
+            find_slices(graph, layers, i);
+    }
+    for (int i = graph->count - 1; i >= 0; i--)
+        if (layers[i].is_needed)
+            give_views(graph, schedule, i);
+}

@@ -1,0 +1,93 @@
+/* A schedule: the operators that one kind of run takes, in order, and where its tensors lie. */
+#ifndef GRC_MODEL_SCHEDULE_H
+#define GRC_MODEL_SCHEDULE_H
+
+#include "model/graph.h"
+
+enum { GRC_MAX_STEP_TENSORS = 8, GRC_MAX_ARENAS = 64 };
+
+/* A layer's memory that outlasts a run. Whatever it does not need, or does not need yet, is NULL. */
+typedef struct grc_layer_state {
+    struct grc_weight_state {
+        gradcl_buffer *value, *gradient, *moments[2];
+        gradcl_op *update;
+    } weights[GRC_WEIGHT_KINDS];
+    gradcl_buffer *data; /* an input's; a loss's weight */
+    int64_t steps;
+    bool has_gradients;
+    gradcl_op *copies[2];     /* to or from the caller's buffers: the output, and its gradient */
+    gradcl_buffer *converted; /* a bound input, in the model's layout */
+} grc_layer_state;
+
+/* A range of bytes that is needed from one step to another. Those whose steps do not overlap share memory. */
+typedef struct grc_area {
+    int64_t bytes, offset;
+    int first_step, last_step, arena;
+    bool is_outside;           /* an input's, which has no place in an arena */
+    gradcl_buffer *substitute; /* retained; where it is for the current run instead */
+    uint64_t substitute_offset;
+} grc_area;
+
+/* With rank 0, there is none. */
+typedef struct grc_view {
+    gradcl_tensor tensor;
+    gradcl_buffer *buffer; /* if it is in no area */
+    int area;              /* from 1 */
+    int64_t offset;
+} grc_view;
+
+typedef struct grc_step {
+    gradcl_op *op;
+    uint32_t count;
+    gradcl_binding bindings[GRC_MAX_STEP_TENSORS]; /* offsets count from the area, if there is one */
+    int areas[GRC_MAX_STEP_TENSORS], workspace;
+} grc_step;
+
+typedef struct grc_placement {
+    bool is_wanted; /* its output is kept for the caller */
+    bool is_needed, has_gradient, is_root;
+    int user_count, last_user;
+    int fused_into, concat; /* 0 for none: the first layer can be neither */
+    int64_t first_channel;  /* in that concatenation */
+    bool shares_gradient, gradient_is_written;
+    bool has_dy; /* from the caller, since the last forward pass */
+    grc_view value, gradient, statistics[2];
+} grc_placement;
+
+typedef struct grc_schedule {
+    bool trains;
+    grc_placement *layers;
+    grc_step *steps;
+    grc_area *areas;
+    int step_count, forward_steps, area_count;
+    int64_t arena_bytes[GRC_MAX_ARENAS];
+} grc_schedule;
+
+/* Makes an empty one, in which the caller then marks the layers that are wanted. */
+gradcl_status grc_schedule_create(const grc_graph *graph, bool trains, grc_schedule **schedule);
+void grc_schedule_free(grc_schedule *schedule);
+
+/* ---- placement.c: what is needed, what fuses, and what is a view of what ---- */
+
+void grc_place_layers(const grc_graph *graph, grc_schedule *schedule);
+/* How the model lays out a tensor of this shape. */
+gradcl_tensor grc_model_layout(const grc_graph *graph, const gradcl_tensor *shape);
+grc_view grc_new_view(grc_schedule *schedule, const gradcl_tensor *tensor);
+grc_view grc_channel_slice(const grc_view *whole, int64_t first_channel, const gradcl_tensor *shape);
+bool grc_passes_gradient(const grc_node *node, int input);
+/* Whether an activation's gradient can be found from its output. */
+bool grc_differentiates_from_output(const grc_node *activation);
+
+/* ---- lowering.c ---- */
+
+/* Adds the steps. With no context, it creates no operators, and serves only to find the areas' lifetimes. */
+gradcl_status grc_lower(gradcl_context *context, const grc_graph *graph, const grc_layer_state *states,
+                        grc_schedule *schedule);
+/* " x.type=... x.strides=..." */
+void grc_print_storage(grc_text *line, gradcl_role role, const gradcl_tensor *tensor);
+
+/* ---- arenas.c ---- */
+
+gradcl_status grc_arrange_areas(grc_schedule *schedule, int64_t max_buffer_bytes);
+
+#endif

@@ -1,0 +1,96 @@
+#include "model/stored.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const part_suffixes[GRC_STORED_PARTS] = {"", ".first_moment", ".second_moment"};
+
+grc_stored_name grc_stored_name_of(const grc_node *node, int kind, int part) {
+    grc_stored_name name;
+    snprintf(name.text, sizeof name.text, "%s.%s%s", node->name, grc_weight_kinds[kind].suffix, part_suffixes[part]);
+    return name;
+}
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+static bool is_known(const grc_graph *graph, const char *name) {
+    if (ends_with(name, ".num_batches_tracked") || ends_with(name, part_suffixes[1]) ||
+        ends_with(name, part_suffixes[2]))
+        return true;
+    const char *dot = strrchr(name, '.');
+    char layer[GRC_MAX_NAME_BYTES + 2];
+    int position;
+    snprintf(layer, sizeof layer, "%.*s", dot ? (int)grc_min(dot - name, sizeof layer) : 0, name);
+    for (int kind = 0; kind < GRC_WEIGHT_KINDS && dot && grc_graph_find(graph, layer, &position) == GRADCL_OK; kind++)
+        if (graph->nodes[position].weights[kind].rank && strcmp(dot + 1, grc_weight_kinds[kind].suffix) == 0)
+            return true;
+    return false;
+}
+
+/* Only a file that gradcl wrote has one. */
+static gradcl_status check_checksum(const grc_safetensors *file) {
+    grc_word checksum;
+    if (!grc_value_is(file->metadata, "gradcl_format", GRC_MODEL_FORMAT))
+        return GRADCL_OK;
+    GRC_TRY(grc_safetensors_checksum(file, grc_text_of(file->metadata, "gradcl_model"), &checksum));
+    return grc_value_is(file->metadata, "gradcl_checksum", checksum.text)
+               ? GRADCL_OK
+               : GRC_DAMAGED("it is damaged: its checksum is wrong");
+}
+
+gradcl_status grc_stored_weights_match(const grc_safetensors *file, const grc_graph *graph, bool partial) {
+    int matched = 0;
+    for (const grc_node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++) {
+            grc_stored_name name = grc_stored_name_of(node, kind, 0);
+            if (!node->weights[kind].rank || (partial && !json_object_get(file->tensors, name.text)))
+                continue;
+            GRC_TRY(grc_safetensors_read(file, name.text, &node->weights[kind], NULL));
+            matched++;
+        }
+    }
+    const char *name;
+    json_t *entry;
+    json_object_foreach(file->tensors, name, entry) {
+        if (!partial && !is_known(graph, name))
+            return GRC_DAMAGED("it has a tensor '%.240s' that the model lacks", name);
+    }
+    return partial && !matched ? GRC_DAMAGED("none of its tensors is named as one of the model's")
+                               : check_checksum(file);
+}
+
+static gradcl_status check_optimizer_state(const grc_safetensors *file, const grc_graph *graph) {
+    for (int i = 0; i < graph->count; i++) {
+        const grc_node *node = &graph->nodes[i];
+        json_int_t steps = json_integer_value(json_array_get(json_object_get(graph->source, "steps"), (size_t)i));
+        if (steps < 0 || steps > GRC_HUGE)
+            return GRC_DAMAGED("it is damaged: layer '%s' has taken %lld steps", node->name, (long long)steps);
+        for (int n = 0; n < GRC_TRAINED_KINDS * 2; n++) {
+            grc_stored_name name = grc_stored_name_of(node, n / 2, 1 + n % 2);
+            if (node->weights[n / 2].rank && json_object_get(file->tensors, name.text))
+                GRC_TRY(grc_safetensors_read(file, name.text, &node->weights[n / 2], NULL));
+        }
+    }
+    return GRADCL_OK;
+}
+
+gradcl_status grc_stored_graph(const grc_safetensors *file, grc_graph *graph) {
+    const char *format = grc_text_of(file->metadata, "gradcl_format");
+    json_error_t error;
+    *graph = (grc_graph){0};
+    if (!*format)
+        return GRC_DAMAGED("it holds no gradcl model; for weights alone, use gradcl_model_load_weights");
+    if (strcmp(format, GRC_MODEL_FORMAT) != 0)
+        return GRC_UNSUPPORTED("it has model format %.20s; this gradcl reads format " GRC_MODEL_FORMAT, format);
+    json_t *source = json_loads(grc_text_of(file->metadata, "gradcl_model"), JSON_REJECT_DUPLICATES, &error);
+    if (!source)
+        return GRC_DAMAGED("its graph is damaged: %s", error.text);
+    gradcl_status status = grc_graph_create(source, graph);
+    if (status == GRADCL_ERROR_INVALID_ARGUMENT)
+        return GRC_DAMAGED("its graph is damaged, or is from a later gradcl: %s", gradcl_last_error());
+    GRC_TRY(status);
+    GRC_TRY(check_optimizer_state(file, graph));
+    return grc_stored_weights_match(file, graph, false);
+}

@@ -1,0 +1,22 @@
+/* A model's file, checked without a device. docs/models.md has the format. */
+#ifndef GRC_MODEL_STORED_H
+#define GRC_MODEL_STORED_H
+
+#include "model/safetensors.h"
+
+#define GRC_MODEL_FORMAT "1"
+
+/* A weight's value, then its two moments. */
+enum { GRC_STORED_PARTS = 3 };
+
+typedef struct grc_stored_name {
+    char text[GRC_MAX_NAME_BYTES + 32];
+} grc_stored_name;
+
+grc_stored_name grc_stored_name_of(const grc_node *node, int kind, int part);
+
+/* Both need a file that grc_safetensors_open has taken. The graph needs grc_graph_free even after a failure. */
+gradcl_status grc_stored_graph(const grc_safetensors *file, grc_graph *graph);
+gradcl_status grc_stored_weights_match(const grc_safetensors *file, const grc_graph *graph, bool partial);
+
+#endif

@@ -1,0 +1,139 @@
+/* Finding a model's tensors, and moving them to and from the host. */
+#include "core/element.h"
+#include "model/model.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_view *view) {
+    gradcl_model_tensor found = {.buffer = view->buffer, .offset = (uint64_t)view->offset, .tensor = view->tensor};
+    if (view->area) {
+        const grc_area *area = &model->current->areas[view->area];
+        found.buffer = area->substitute ? area->substitute : model->arenas[area->arena];
+        found.offset += area->substitute ? area->substitute_offset : (uint64_t)area->offset;
+    }
+    return found;
+}
+
+static gradcl_status find_weight(const gradcl_model *model, int i, gradcl_role role, grc_view *view) {
+    for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++) {
+        const struct grc_weight_state *state = &model->states[i].weights[kind];
+        bool is_gradient = role && role == grc_weight_kinds[kind].gradient;
+        if (!state->value || (role != grc_weight_kinds[kind].role && !is_gradient))
+            continue;
+        *view = (grc_view){model->graph.nodes[i].weights[kind], is_gradient ? state->gradient : state->value};
+        return !is_gradient || model->states[i].has_gradients
+                   ? GRADCL_OK
+                   : GRC_INVALID("it has no gradients: it is frozen, or no backward pass has reached it");
+    }
+    return GRC_INVALID("it has no tensor %s", gradcl_role_name(role) ? gradcl_role_name(role) : "of that role");
+}
+
+/* Handing out an output's gradient is the caller's chance to fill it. */
+static gradcl_status find_gradient(gradcl_model *model, int i, grc_view *view) {
+    grc_placement *own = model->current ? &model->current->layers[i] : NULL;
+    grc_layer_kind kind = model->graph.nodes[i].type->kind;
+    bool to_give = own && model->awaits_backward && own->is_root && kind != GRC_LOSS_LAYER;
+    if (!to_give && !(own && model->has_input_gradients && own->has_gradient && kind == GRC_INPUT_LAYER))
+        return GRC_INVALID("only two gradients of outputs can be reached: before the backward pass, that of an output "
+                           "of a model with no loss; after it, that of an input with needs_gradient");
+    own->has_dy = true;
+    *view = own->gradient;
+    return GRADCL_OK;
+}
+
+static gradcl_status find_view(gradcl_model *model, int i, gradcl_role role, grc_view *view) {
+    const grc_node *node = &model->graph.nodes[i];
+    if (role != GRADCL_Y)
+        return role == GRADCL_DY ? find_gradient(model, i, view) : find_weight(model, i, role, view);
+    if (node->type->kind == GRC_INPUT_LAYER) {
+        *view = (grc_view){grc_model_layout(&model->graph, &node->shape)};
+        GRC_TRY(grc_model_require_buffer(model, &view->tensor, &model->states[i].data));
+        view->buffer = model->states[i].data;
+        return GRADCL_OK;
+    }
+    if (!model->current || !model->current->layers[i].is_wanted)
+        return GRC_INVALID(
+            "the last run did not keep its output; name it in the run's outputs, or set is_inference_output");
+    *view = model->current->layers[i].value;
+    return GRADCL_OK;
+}
+
+gradcl_status gradcl_model_find(gradcl_model *model, const char *layer, gradcl_role role, gradcl_model_tensor *found) {
+    GRC_REQUIRE(model);
+    GRC_REQUIRE(found);
+    int position;
+    grc_view view;
+    GRC_TRY(grc_graph_find(&model->graph, layer, &position));
+    GRC_TRY(grc_about_layer(layer, find_view(model, position, role, &view)));
+    *found = grc_model_locate(model, &view);
+    found->layer = model->graph.nodes[position].name;
+    found->role = role;
+    return GRADCL_OK;
+}
+
+static gradcl_status check_labels(const gradcl_tensor *tensor, const float *values, uint64_t count) {
+    for (uint64_t i = 0; i < count && !grc_is_float(tensor->type); i++)
+        if (values[i] != rintf(values[i]) || fabsf(values[i]) >= 0x1p31F ||
+            (values[i] < 0 && tensor->type == GRADCL_U32))
+            return GRC_INVALID("value %" PRIu64 " is %s, which is not a label of type %s", i,
+                               grc_float_word(values[i]).text, grc_type_names[tensor->type]);
+    return GRADCL_OK;
+}
+
+/* One of `from` and `to` is NULL. */
+static void convert(const gradcl_tensor *tensor, void *data, const float *from, float *to) {
+    int64_t at[GRADCL_MAX_RANK] = {0}, row = tensor->sizes[tensor->rank - 1], step = tensor->strides[tensor->rank - 1];
+    do {
+        int64_t offset = grc_tensor_offset(tensor, at);
+        for (int64_t i = 0; i < row; i++, offset += step) {
+            if (from)
+                grc_store_element(tensor->type, data, offset, *from++);
+            else
+                *to++ = (float)grc_load_element(tensor->type, data, offset);
+        }
+    } while (grc_next_index((int)tensor->rank - 1, tensor->sizes, at));
+}
+
+static gradcl_status transfer(gradcl_model *model, const char *layer, gradcl_role role, const float *from, float *to,
+                              uint64_t count) {
+    int position;
+    GRC_TRY(grc_graph_find(&model->graph, layer, &position));
+    const grc_node *node = &model->graph.nodes[position];
+    if (from && role == GRADCL_Y && node->type->kind != GRC_INPUT_LAYER)
+        return GRC_INVALID("layer '%s' is not an input, so its output cannot be written", layer);
+    gradcl_model_tensor found = {.tensor = node->shape};
+    if (role != GRADCL_Y &&
+        role != GRADCL_DY) /* finding one of those two marks it as given, so it waits for the checks */
+        GRC_TRY(gradcl_model_find(model, layer, role, &found));
+    const gradcl_tensor *tensor = &found.tensor;
+    if (count != (uint64_t)grc_tensor_elements(tensor))
+        return GRC_INVALID("layer '%s': its %s is %s, but count is %" PRIu64, layer, gradcl_role_name(role),
+                           grc_tensor_shape(tensor).text, count);
+    if (from)
+        GRC_TRY(grc_about_layer(layer, check_labels(tensor, from, count)));
+    GRC_TRY(gradcl_model_find(model, layer, role, &found));
+    size_t bytes = (size_t)grc_tensor_bytes(tensor);
+    if (tensor->type == GRADCL_F32 && tensor->layout == GRADCL_CHANNELS_FIRST)
+        return from ? gradcl_buffer_upload(found.buffer, model->stream, found.offset, from, bytes)
+                    : gradcl_buffer_download(found.buffer, model->stream, found.offset, to, bytes);
+    void *data;
+    GRC_TRY(
+        gradcl_buffer_map(found.buffer, model->stream, found.offset, bytes, from ? GRADCL_WRITE : GRADCL_READ, &data));
+    convert(tensor, data, from, to);
+    return gradcl_buffer_unmap(found.buffer, model->stream, data);
+}
+
+gradcl_status gradcl_model_write(gradcl_model *model, const char *layer, gradcl_role role, const float *values,
+                                 uint64_t count) {
+    GRC_REQUIRE(model);
+    GRC_REQUIRE(values);
+    return transfer(model, layer, role, values, NULL, count);
+}
+
+gradcl_status gradcl_model_read(gradcl_model *model, const char *layer, gradcl_role role, float *values,
+                                uint64_t count) {
+    GRC_REQUIRE(model);
+    GRC_REQUIRE(values);
+    return transfer(model, layer, role, NULL, values, count);
+}

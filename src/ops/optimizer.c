@@ -1,0 +1,63 @@
+/* SGD and Adam: their fields and tensors. */
+#include "core/arith.h"
+#include "ops/spec.h"
+
+#define DEFAULT_BETA2 0.999F
+#define DEFAULT_EPSILON 1e-8F
+
+static const grc_field fields[] = {
+    {"momentum", GRC_AT(optimizer, momentum), .type = GRC_FIELD_FLOAT, .needs = GRC_IS_SGD},
+    {"nesterov", GRC_AT(optimizer, nesterov), .choices = grc_flag_choices, .needs = GRC_IS_SGD},
+    {"beta1", GRC_AT(optimizer, beta1), .type = GRC_FIELD_FLOAT, .line_default = 0.9F, .needs = GRC_IS_ADAM},
+    {"beta2", GRC_AT(optimizer, beta2), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_BETA2, .needs = GRC_IS_ADAM},
+    {"epsilon", GRC_AT(optimizer, epsilon), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_EPSILON,
+     .needs = GRC_IS_ADAM},
+    {"weight_decay", GRC_AT(optimizer, weight_decay), .type = GRC_FIELD_FLOAT},
+    {"decoupled_decay", GRC_AT(optimizer, decoupled_decay), .choices = grc_flag_choices, .needs = GRC_IS_ADAM},
+};
+
+static gradcl_status check_fields(const gradcl_optimizer_desc *desc) {
+    for (const grc_field *field = fields; field < fields + GRC_COUNT(fields); field++) {
+        float value = field->type == GRC_FIELD_FLOAT ? *(const float *)((const char *)desc + field->offset) : 0;
+        bool is_beta = field->key[0] == 'b';
+        if (value < 0 || (is_beta && value >= 1))
+            return GRC_INVALID("%s is %s; it must be at least 0%s", field->key, grc_float_word(value).text,
+                               is_beta ? " and below 1" : "");
+    }
+    return desc->nesterov && desc->momentum == 0 ? GRC_INVALID("nesterov is 1, but momentum is 0") : GRADCL_OK;
+}
+
+static gradcl_status reduce(grc_spec *spec) {
+    gradcl_optimizer_desc *desc = &spec->desc.optimizer;
+    bool adam = spec->op->traits & GRC_IS_ADAM;
+    GRC_TRY(check_fields(desc));
+    if (adam && desc->beta2 == 0)
+        desc->beta2 = DEFAULT_BETA2;
+    if (adam && desc->epsilon == 0)
+        desc->epsilon = DEFAULT_EPSILON;
+    spec->problem.pointwise = (grc_pointwise){spec->op->operation,        .epsilon = desc->epsilon,
+                                              .momentum = desc->momentum, .weight_decay = desc->weight_decay,
+                                              .beta1 = desc->beta1,       .beta2 = desc->beta2,
+                                              .nesterov = desc->nesterov, .decoupled_decay = desc->decoupled_decay};
+    spec->problem.scalar_count = adam ? GRADCL_STEP : GRADCL_LEARNING_RATE;
+    GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
+    for (int i = 0; i < (adam ? 2 : desc->momentum != 0); i++) {
+        GRC_TRY(grc_spec_shape_as_x(spec, spec->op->roles[GRC_STATE + i]));
+        GRC_TRY(grc_spec_use(spec, GRC_STATE + i, GRADCL_READ_WRITE));
+    }
+    return grc_spec_use(spec, GRC_DST, GRADCL_READ_WRITE);
+}
+
+const grc_family grc_optimizer_family = {
+    .desc_name = "gradcl_optimizer_desc",
+    .first_desc_size = GRC_SIZE_THROUGH(gradcl_optimizer_desc, decoupled_decay),
+    .desc_size = sizeof(gradcl_optimizer_desc),
+    .tensor_offsets = {[GRADCL_X] = GRC_AT(optimizer, x),
+                       [GRADCL_DX] = GRC_AT(optimizer, dx),
+                       [GRADCL_FIRST_MOMENT] = GRC_AT(optimizer, first_moment),
+                       [GRADCL_SECOND_MOMENT] = GRC_AT(optimizer, second_moment)},
+    .fields = fields,
+    .field_count = GRC_COUNT(fields),
+    .min_rank = 1,
+    .reduce = reduce,
+};

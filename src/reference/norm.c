@@ -1,0 +1,103 @@
+#include "reference/reference.h"
+
+#include <math.h>
+
+typedef struct statistics {
+    double mean, variance, spread; /* the last is 1 / sqrt(variance + epsilon) */
+    double size;                   /* the mean of |x| */
+    int64_t count;
+} statistics;
+
+static int64_t group_size(const grc_problem *problem) {
+    int64_t groups = problem->pointwise.norm_groups;
+    return groups ? grc_tensor(problem, GRC_SRC)->sizes[1] / groups : 1;
+}
+
+/* The elements that share their statistics with the one at `at`. */
+static grc_box peers_of(const grc_problem *problem, const int64_t *at) {
+    grc_box box = grc_whole_box(grc_tensor(problem, GRC_SRC));
+    grc_narrow_box(&box, 1, at[1] - at[1] % group_size(problem), group_size(problem));
+    if (problem->pointwise.norm_groups)
+        grc_narrow_box(&box, 0, at[0], 1);
+    return box;
+}
+
+static statistics statistics_of(const grc_inputs *inputs, const int64_t *at) {
+    const grc_problem *problem = inputs->problem;
+    statistics s = {0};
+    if (grc_writes(problem, GRC_STATE)) {
+        grc_box box = peers_of(problem, at);
+        grc_expected sum = {0};
+        GRC_EACH_IN_BOX(box) {
+            grc_add_term(&sum, grc_input(inputs, GRC_SRC, box.at));
+        }
+        double count = fmax((double)sum.terms, 1);
+        s = (statistics){sum.value / count, .size = sum.magnitude / count, .count = sum.terms};
+        GRC_EACH_IN_BOX(box) {
+            s.variance += pow(grc_input(inputs, GRC_SRC, box.at) - s.mean, 2) / count;
+        }
+    } else {
+        int64_t own[GRADCL_MAX_RANK] = {problem->pointwise.norm_groups ? at[0] : at[1], at[1] / group_size(problem)};
+        s.mean = grc_input(inputs, GRC_STATE, own);
+        s.variance = grc_input(inputs, GRC_STATE + 1, own);
+        s.size = fabs(s.mean);
+    }
+    s.spread = 1 / sqrt(s.variance + problem->pointwise.epsilon);
+    return s;
+}
+
+static grc_expected forward(const grc_inputs *inputs, grc_slot output, const int64_t *at) {
+    const grc_problem *problem = inputs->problem;
+    int64_t first[GRADCL_MAX_RANK] = {0, at[0]};
+    if (problem->pointwise.norm_groups) {
+        first[0] = at[0];
+        first[1] = at[1] * group_size(problem);
+    }
+    statistics s = statistics_of(inputs, output == GRC_DST ? at : first);
+    int64_t terms = s.count + GRC_FORMULA_TERMS;
+    if (output == GRC_DST) {
+        double x = grc_input(inputs, GRC_SRC, at), bias = grc_input_or(inputs, GRC_BIAS, at + 1, 0);
+        double gain = s.spread * grc_input_or(inputs, GRC_WEIGHTS, at + 1, 1);
+        return (grc_expected){(x - s.mean) * gain + bias, 2 * (fabs(x) + s.size) * fabs(gain) + fabs(bias), terms};
+    }
+    bool is_mean = (output - GRC_STATE) % 2 == 0;
+    grc_expected own = {is_mean ? s.mean : s.variance, is_mean ? s.size : s.variance + 1e-3 * s.size * s.size, terms};
+    if (output < GRC_STATE + 2)
+        return own;
+    double before = grc_input(inputs, output, at), momentum = s.count ? problem->pointwise.momentum : 0;
+    double unbiased = is_mean ? 1 : (double)s.count / (double)(s.count - 1);
+    return (grc_expected){(1 - momentum) * before + momentum * unbiased * own.value, fabs(before) + 2 * own.magnitude,
+                          terms};
+}
+
+/* The sums over a box of dy * w, and of that times the normalised x. */
+static void add_up(const grc_inputs *inputs, grc_box box, grc_expected *plain, grc_expected *weighted) {
+    GRC_EACH_IN_BOX(box) {
+        statistics s = statistics_of(inputs, box.at);
+        double dy = grc_input(inputs, GRC_SRC, box.at) * grc_input_or(inputs, GRC_WEIGHTS, box.at + 1, 1);
+        grc_add_term(plain, dy);
+        grc_add_term(weighted, dy * (grc_input(inputs, GRC_AUX, box.at) - s.mean) * s.spread);
+    }
+}
+
+grc_expected grc_reference_norm(const grc_inputs *inputs, grc_slot output, const int64_t *at) {
+    const grc_problem *problem = inputs->problem;
+    grc_expected plain = {.terms = GRC_FORMULA_TERMS}, weighted = plain;
+    if (problem->pointwise.operation == GRC_NORM)
+        return forward(inputs, output, at);
+    if (problem->pointwise.operation == GRC_NORM_GRAD_WEIGHT) {
+        grc_box channel = grc_whole_box(grc_tensor(problem, GRC_SRC));
+        grc_narrow_box(&channel, 1, at[0], 1);
+        add_up(inputs, channel, &plain, &weighted);
+        return output == GRC_DST ? weighted : plain;
+    }
+    if (!problem->pointwise.inference)
+        add_up(inputs, peers_of(problem, at), &plain, &weighted);
+    statistics s = statistics_of(inputs, at);
+    double count = fmax((double)(plain.terms - GRC_FORMULA_TERMS), 1),
+           normal = (grc_input(inputs, GRC_AUX, at) - s.mean) * s.spread;
+    double dy = grc_input(inputs, GRC_SRC, at) * grc_input_or(inputs, GRC_WEIGHTS, at + 1, 1);
+    return (grc_expected){(dy - (plain.value + normal * weighted.value) / count) * s.spread,
+                          (fabs(dy) + (plain.magnitude + fabs(normal) * weighted.magnitude) / count) * s.spread,
+                          plain.terms};
+}

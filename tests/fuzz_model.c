@@ -1,0 +1,33 @@
+/* Model files, as far as a schedule. An input that starts with '{' is a graph alone, which is quicker to get right. */
+#include "fuzz.h"
+#include "model/schedule.h"
+#include "model/stored.h"
+
+static void lower(const grc_graph *graph, bool trains) {
+    grc_layer_state *states = calloc((size_t)graph->count, sizeof *states);
+    grc_schedule *schedule;
+    if (!states || grc_schedule_create(graph, trains, &schedule) != GRADCL_OK)
+        abort();
+    for (int i = 0; i < graph->count; i++)
+        schedule->layers[i].is_wanted = graph->nodes[i].is_output;
+    grc_place_layers(graph, schedule);
+    if (grc_lower(NULL, graph, states, schedule) == GRADCL_OK)
+        grc_arrange_areas(schedule, 1 << 30);
+    grc_schedule_free(schedule);
+    free(states);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    grc_safetensors file = {0};
+    grc_graph graph = {0};
+    gradcl_status status = size && *data == '{'
+                               ? grc_graph_create(json_loadb((const char *)data, size, 0, NULL), &graph)
+                               : grc_safetensors_open(data, size, &file);
+    if (status == GRADCL_OK && file.tensors)
+        status = grc_stored_graph(&file, &graph);
+    if (status == GRADCL_OK)
+        lower(&graph, size % 2);
+    grc_graph_free(&graph);
+    grc_safetensors_close(&file);
+    return 0;
+}

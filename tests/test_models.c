@@ -1,0 +1,257 @@
+/* Running, resizing, saving and loading models. */
+#include "faults.h"
+#include "model/model.h"
+#include "networks.h"
+
+#include <stdio.h>
+
+static const char unet[] =
+    "x input - shape=2x1x8x8; a conv x kernel_depth=8 padding=1; n batch_norm a; r relu n; p max_pool r;"
+    "u conv_transpose p kernel_size=2 stride=2 kernel_depth=8; c concat r,u; y conv c kernel_size=1;"
+    "t input - shape=2x1x8x8; loss squared_error y,t";
+
+static void train(gradcl_model *model, int first_step, int end_step) {
+    for (int step = first_step; step < end_step; step++) {
+        write_values(model, "t", GRADCL_Y, write_random(model, "x", GRADCL_Y, (uint64_t)step));
+        OK(gradcl_model_forward(model, NULL));
+        OK(gradcl_model_backward(model, NULL));
+        OK(gradcl_model_update(model, 0.02));
+    }
+}
+
+static bool same_weights(gradcl_model *a, gradcl_model *b) {
+    bool same = true;
+    for (int i = 0; i < a->graph.count; i++)
+        for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++)
+            same &= !a->graph.nodes[i].weights[kind].rank ||
+                    same_bits(read_values(a, a->graph.nodes[i].name, grc_weight_kinds[kind].role),
+                              read_values(b, a->graph.nodes[i].name, grc_weight_kinds[kind].role));
+    return same;
+}
+
+static void resuming_from_a_file_equals_not_stopping(void) {
+    static const char *const optimizers[] = {"optimizer=adam weight_decay=0.01", "momentum=0.9"};
+    grc_path path = grc_path_of("%s/model.safetensors", scratch_folder());
+    for (int i = 0; i < GRC_COUNT(optimizers); i++) {
+        gradcl_model *model = network(unet, optimizers[i]), *resumed;
+        train(model, 0, 1);
+        float first_loss = read_values(model, "loss", GRADCL_Y)->at[0];
+        train(model, 1, 20);
+        OK(gradcl_model_save(model, path.text));
+        OK(gradcl_model_load(shared_context(), NULL, path.text, &resumed));
+        train(model, 20, 40);
+        CHECK(!same_weights(model, resumed));
+        train(resumed, 20, 40);
+        CHECK(same_weights(model, resumed) && read_values(resumed, "loss", GRADCL_Y)->at[0] < first_loss / 5);
+        gradcl_model_release(model);
+        gradcl_model_release(resumed);
+    }
+}
+
+static void a_damaged_file_is_refused_and_changes_nothing(void) {
+    grc_path path = grc_path_of("%s/model.safetensors", scratch_folder());
+    gradcl_model *saved = network(unet, "seed=1"), *model = network(unet, "seed=2"), *twin = network(unet, "seed=2"),
+                 *loaded;
+    grc_text good = {0};
+    OK(gradcl_model_save(saved, path.text));
+    OK(grc_read_file(path.text, 1 << 20, &good));
+    for (size_t at = 0; at < good.length; at += 37) {
+        note("byte %zu", at);
+        good.data[at] ^= 4;
+        OK(grc_write_file(path.text, &good));
+        good.data[at] ^= 4;
+        if (gradcl_model_load(shared_context(), NULL, path.text, &loaded) == GRADCL_OK) /* a word that nothing reads */
+            CHECK(same_weights(loaded, saved) && json_equal(loaded->graph.source, saved->graph.source));
+        gradcl_model_release(loaded);
+        OK(grc_write_file(path.text, &(grc_text){good.data, at}));
+        FAILS(gradcl_model_load_weights(model, path.text, 0), GRADCL_ERROR_FILE, "cut short");
+    }
+    good.data[good.length - 1] ^= 1;
+    OK(grc_write_file(path.text, &good));
+    FAILS(gradcl_model_load_weights(model, path.text, 0), GRADCL_ERROR_FILE, "checksum");
+    strstr(good.data + 8, "gradcl_format\":\"1")[16] = '2';
+    OK(grc_write_file(path.text, &good));
+    FAILS(gradcl_model_load(shared_context(), NULL, path.text, &loaded), GRADCL_ERROR_UNSUPPORTED, "format 2");
+    FAILS(gradcl_model_save(model, grc_path_of("%s/inside", path.text).text), GRADCL_ERROR_FILE, "inside");
+    CHECK(same_weights(model, twin));
+    grc_text_free(&good);
+    gradcl_model_release(saved);
+    gradcl_model_release(model);
+    gradcl_model_release(twin);
+}
+
+static gradcl_status load_foreign(gradcl_model *model, const char *entries, const void *data, size_t bytes,
+                                  uint32_t flags) {
+    grc_path path = grc_path_of("%s/weights.safetensors", scratch_folder());
+    grc_text file = {0};
+    grc_text_append(&file, &(uint64_t){strlen(entries) + 2}, 8);
+    grc_text_printf(&file, "{%s}", entries);
+    grc_text_append(&file, data, bytes);
+    OK(grc_write_file(path.text, &file));
+    grc_text_free(&file);
+    return gradcl_model_load_weights(model, path.text, flags);
+}
+
+#define ENTRY(name, type, shape, range)                                                                                \
+    "\"" name "\":{\"dtype\":\"" type "\",\"shape\":[" shape "],\"data_offsets\":[" range "]}"
+#define HALF_WEIGHT ENTRY("net.0.weight", "F16", "1,1,2", "0,4")
+
+static void weights_load_by_pytorchs_names(void) {
+    static const uint16_t data[] = {0x3c00, 0xc000, 0x4040}; /* 1 and -2 as halves, 3 as a bfloat16 */
+    gradcl_model *model = network("x input - shape=1x1x4; net.0 conv x kernel_size=2 weight_filler=const", NULL);
+    FAILS(load_foreign(model, HALF_WEIGHT, data, 4, 0), GRADCL_ERROR_FILE, "no tensor 'net.0.bias'");
+    FAILS(load_foreign(model, HALF_WEIGHT "," ENTRY("net.0.bias", "F16", "1,1", "4,6"), data, 6, 0), GRADCL_ERROR_FILE,
+          "is 1x1, but the model's is 1");
+    FAILS(load_foreign(model, HALF_WEIGHT "," ENTRY("net.0.bias", "I16", "1", "4,6"), data, 6, 0), GRADCL_ERROR_FILE,
+          "I16");
+    FAILS(load_foreign(model, HALF_WEIGHT "," ENTRY("net.0.bias", "F16", "1", "2,4"), data, 4, 0), GRADCL_ERROR_FILE,
+          "overlap");
+    CHECK(same_bits(read_values(model, "net.0", GRADCL_W), &(values){2, {0.5F, 0.5F}}));
+    OK(load_foreign(model, HALF_WEIGHT "," ENTRY("other", "F16", "1", "4,6"), data, 6, GRADCL_LOAD_PARTIAL));
+    CHECK(same_bits(read_values(model, "net.0", GRADCL_W), &(values){2, {1, -2}}));
+    OK(load_foreign(model, HALF_WEIGHT "," ENTRY("net.0.bias", "BF16", "1", "4,6"), data, 6, 0));
+    CHECK(read_values(model, "net.0", GRADCL_BIAS)->at[0] == 3);
+    gradcl_model_release(model);
+}
+
+static void resizing_keeps_the_weights_and_the_optimiser(void) {
+    gradcl_model *model = network(unet, "optimizer=adam"), *twin = network(unet, "optimizer=adam");
+    train(model, 0, 2);
+    REFUSED(gradcl_model_resize(model, "x=3x1x6x10"), "layer 'loss'");
+    REFUSED(gradcl_model_resize(model, "x=2x3x8x8"), "layer 'a': its weight would change");
+    OK(gradcl_model_resize(model, "x=3x1x6x10 t=3x1x6x10"));
+    REFUSED(gradcl_model_apply(model, NULL), "'x' has no data");
+    write_random(model, "x", GRADCL_Y, 1);
+    OK(gradcl_model_apply(model, NULL));
+    CHECK(read_values(model, "y", GRADCL_Y)->count == 180);
+    OK(gradcl_model_resize(model, "x=2x1x8x8 t=2x1x8x8"));
+    train(model, 2, 4);
+    train(twin, 0, 4);
+    CHECK(same_weights(model, twin));
+    gradcl_model_release(model);
+    gradcl_model_release(twin);
+}
+
+static void a_step_is_lean(void) {
+    gradcl_model *model = network(unet, "optimizer=adam");
+    const char *summary;
+    train(model, 0, 1);
+    int64_t all_bytes = 0;
+    const grc_schedule *schedule = model->schedules[true];
+    for (int i = 1; i < schedule->area_count; i++)
+        all_bytes += schedule->areas[i].bytes;
+    CHECK(schedule->forward_steps == 6 && schedule->arena_bytes[0] < all_bytes); /* no ReLU, and no concatenation */
+    faults.allocations = faults.transfers = 0;
+    OK(gradcl_model_forward(model, NULL));
+    OK(gradcl_model_backward(model, NULL));
+    OK(gradcl_model_update(model, 0.01));
+    CHECK(faults.allocations == 0 && faults.transfers == 0);
+    OK(gradcl_model_summary(model, &summary));
+    CHECK(faults.allocations > 0 && strstr(summary, "2x16x8x8") &&
+          strstr(summary, "393 weights, of which 377 are trained"));
+
+    int backward_steps = schedule->step_count - schedule->forward_steps;
+    OK(gradcl_model_set(model, "u", "learning_rate_multiplier=0"));
+    train(model, 1, 2);
+    CHECK(faults.transfers > 0 && model->current->step_count - model->current->forward_steps == backward_steps - 1);
+    gradcl_model_release(model);
+}
+
+static void the_callers_buffers_serve_in_any_layout(void) {
+    static const float x[] = {1, 2, 3, 10, 20, 30}, x_last[] = {0, 1, 10, 2, 20, 3, 30}, y[] = {1, 4, 9, 100, 400, 900},
+                       dx[] = {2, 8, 18, 200, 800, 1800};
+    gradcl_model *model = network("x input - shape=1x2x3 needs_gradient=true; y multiply x,x", NULL);
+    gradcl_buffer *first = buffer_of(shared_context(), x, sizeof x),
+                  *last = buffer_of(shared_context(), x_last, sizeof x_last),
+                  *result = buffer_of(shared_context(), x, sizeof x);
+    gradcl_model_tensor bindings[] = {{"x", GRADCL_Y, .buffer = first}, {"y", GRADCL_Y, .buffer = result}};
+    gradcl_model_args args = GRADCL_MODEL_ARGS(.bindings = bindings, .binding_count = 2);
+    OK(gradcl_model_apply(model, &args));
+    CHECK(buffer_holds(result, 0, y, sizeof y));
+    OK(gradcl_buffer_upload(result, NULL, 0, x, sizeof x));
+    bindings[0] = (gradcl_model_tensor){"x", GRADCL_Y, .buffer = last, 4, {.layout = GRADCL_CHANNELS_LAST}};
+    OK(gradcl_model_forward(model, &args));
+    CHECK(buffer_holds(result, 0, y, sizeof y));
+    REFUSED(gradcl_model_backward(model, NULL), "'y' needs a GRADCL_DY");
+    bindings[0] = (gradcl_model_tensor){"y", GRADCL_DY, .buffer = first};
+    bindings[1] = (gradcl_model_tensor){"x", GRADCL_DY, .buffer = result};
+    OK(gradcl_model_backward(model, &args));
+    CHECK(buffer_holds(result, 0, dx, sizeof dx) && buffer_holds(first, 0, x, sizeof x));
+    REFUSED(gradcl_model_backward(model, &args), "its own gradcl_model_forward");
+    REFUSED(gradcl_model_update(model, 0.1), "no weight has a gradient");
+    bindings[0] = (gradcl_model_tensor){"x", GRADCL_Y, .buffer = first, 4};
+    REFUSED(gradcl_model_apply(model, &args), "has 24 bytes but needs 24 from offset 4");
+    gradcl_buffer_release(first);
+    gradcl_buffer_release(last);
+    gradcl_buffer_release(result);
+    gradcl_model_release(model);
+}
+
+static void gradients_can_be_changed_before_the_update(void) {
+    gradcl_model *model =
+        network("x input - shape=1x1x1; y conv x kernel_size=1 weight_filler=const; loss l1 y,x", NULL);
+    write_values(model, "x", GRADCL_Y, &(values){1, {2}});
+    OK(gradcl_model_forward(model, NULL));
+    OK(gradcl_model_backward(model, NULL));
+    CHECK(read_values(model, "y", GRADCL_DW)->at[0] == -2);
+    write_values(model, "y", GRADCL_DW, &(values){1, {8}});
+    OK(gradcl_model_update(model, 0.25));
+    CHECK(read_values(model, "y", GRADCL_W)->at[0] == -1.5F);
+    gradcl_model_release(model);
+}
+
+static void areas_that_live_together_never_overlap(void) {
+    grc_random random = {4};
+    for (int round = 0; round < 200; round++) {
+        grc_area areas[24];
+        grc_schedule schedule = {.areas = areas, .area_count = GRC_COUNT(areas)};
+        for (int i = 0; i < GRC_COUNT(areas); i++) {
+            int first = (int)grc_random_int(&random, 0, 20);
+            areas[i] = (grc_area){grc_random_int(&random, 1, 3000), .first_step = first,
+                                  .last_step = first + (int)grc_random_int(&random, 0, 6)};
+        }
+        OK(grc_arrange_areas(&schedule, 6000));
+        for (const grc_area *a = areas + 1; a < areas + GRC_COUNT(areas); a++) {
+            CHECK(a->offset + a->bytes <= schedule.arena_bytes[a->arena] && schedule.arena_bytes[a->arena] <= 6000);
+            for (const grc_area *b = areas + 1; b < a; b++)
+                CHECK(a->arena != b->arena || a->last_step < b->first_step || b->last_step < a->first_step ||
+                      a->offset >= b->offset + b->bytes || b->offset >= a->offset + a->bytes);
+        }
+    }
+}
+
+static gradcl_status live_briefly(const char *path, gradcl_model **model, gradcl_model **loaded) {
+    GRC_TRY(try_network(shared_context(),
+                        "x input - shape=1x1x1; y conv x kernel_size=1 weight_filler=const; loss l1 y,x",
+                        "momentum=0.5", model));
+    GRC_TRY(gradcl_model_write(*model, "x", GRADCL_Y, (float[]){2}, 1));
+    GRC_TRY(gradcl_model_forward(*model, NULL));
+    GRC_TRY(gradcl_model_backward(*model, NULL));
+    GRC_TRY(gradcl_model_set(*model, "y", "learning_rate_multiplier=2"));
+    GRC_TRY(gradcl_model_update(*model, 0.25));
+    GRC_TRY(gradcl_model_save(*model, path));
+    return gradcl_model_load(shared_context(), NULL, path, loaded);
+}
+
+static void any_one_failure_is_reported_and_leaks_nothing(void) {
+    grc_path path = grc_path_of("%s/model.safetensors", scratch_folder());
+    bool injected = true;
+    for (long n = 0; injected; n += 1 + n / 100) { /* the first round fails nothing, and loads the kernels */
+        gradcl_model *model = NULL, *loaded = NULL;
+        note("call %ld", n);
+        faults = (fault_state){.countdown = n ? n : -1};
+        gradcl_status status = live_briefly(path.text, &model, &loaded);
+        injected = !n || faults.countdown == 0;
+        faults.countdown = -1;
+        CHECK(status == GRADCL_OK ? read_values(loaded, "y", GRADCL_W)->at[0] == 1.5F
+                                  : status == GRADCL_ERROR_OUT_OF_MEMORY && n && injected);
+        gradcl_model_release(model);
+        gradcl_model_release(loaded);
+        CHECK(!n || (faults.live_allocations == 0 && faults.live_objects == 0));
+    }
+}
+
+SUITE(models, TEST(resuming_from_a_file_equals_not_stopping), TEST(a_damaged_file_is_refused_and_changes_nothing),
+      TEST(weights_load_by_pytorchs_names), TEST(resizing_keeps_the_weights_and_the_optimiser), TEST(a_step_is_lean),
+      TEST(the_callers_buffers_serve_in_any_layout), TEST(gradients_can_be_changed_before_the_update),
+      TEST(areas_that_live_together_never_overlap), TEST(any_one_failure_is_reported_and_leaks_nothing));
