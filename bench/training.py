@@ -20,8 +20,9 @@ import torch
 from networks import NETWORKS, Network, modules_of, run_modules
 from safetensors.torch import load_file, save_file
 
-STEPS, ROUNDS, LEARNING_RATE = 10, 3, 2e-4
-GRADIENT_TOLERANCE, LOSS_TOLERANCE = 1e-2, 1e-3
+STEPS, ROUNDS, LEARNING_RATE = 10, 5, 2e-4
+# Rounding flips a few ReLUs and pooling winners, which moves a gradient far more than the rounding itself.
+GRADIENT_TOLERANCE, LOSS_TOLERANCE = 2e-2, 1e-3
 ROLES = {"y": 2, "weight": 8, "bias": 9}  # GRADCL_Y, GRADCL_DW and GRADCL_DBIAS
 # glibc keeps what PyTorch frees, so that it pays for no page faults. Memory is measured without this.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
@@ -32,8 +33,11 @@ class InPytorch:
         memory_format = torch.channels_last if layout == "last" else torch.contiguous_format
         self.net, self.modules = net, modules_of(net)
         self.modules.load_state_dict(load_file(folder / "weights.safetensors"))
-        self.modules.to(memory_format=memory_format)
-        self.data = {k: v.to(memory_format=memory_format) for k, v in load_file(folder / "data.safetensors").items()}
+        dtype = torch.float64 if layout == "double" else torch.float32
+        self.modules.to(dtype, memory_format=memory_format)
+        self.data = {
+            k: v.to(dtype, memory_format=memory_format) for k, v in load_file(folder / "data.safetensors").items()
+        }
         self.optimizer = torch.optim.Adam(self.modules.parameters(), LEARNING_RATE, fused=True)
 
     def step(self) -> float:
@@ -139,18 +143,18 @@ def compare(build: Path, folder: Path, network: str) -> bool:
     save_file(modules_of(net).state_dict(), folder / "weights.safetensors")
     save_file({"x": torch.randn(net.input_shape), "target": torch.rand(net.target_shape)}, folder / "data.safetensors")
     libraries = ("gradcl", "first", "last")
-    results = {library: measure(build, folder, network, library, "compare") for library in libraries}
+    exact = measure(build, folder, network, "double", "compare")
+    errors = [differences(measure(build, folder, network, library, "compare"), exact) for library in libraries]
+    gradients, losses = zip(*errors, strict=True)
     rounds = [[measure(build, folder, network, library, "time")["ms"] for library in libraries] for _ in range(ROUNDS)]
     ours, first, last = map(min, zip(*rounds, strict=True))
     memory = [measure(build, folder, network, library, "memory")["mib"] for library in libraries]
-    gradients, losses = differences(results["gradcl"], results["first"])
-    own_gradients, own_losses = differences(results["last"], results["first"])
     print(f"{network}: a step takes {ours:.0f} ms; PyTorch's {first:.0f} with channels first and {last:.0f} last")
     print(f"  speed        {min(first, last) / ours:.2f} times the better layout's")
     print("  peak memory  {:.0f} MiB; PyTorch's {:.0f} and {:.0f}".format(*memory))
-    print(f"  gradients    differ by at most {gradients:.1e}; PyTorch's two layouts by {own_gradients:.1e}")
-    print(f"  losses       differ by at most {losses:.1e}; PyTorch's two layouts by {own_losses:.1e}", flush=True)
-    return gradients <= GRADIENT_TOLERANCE and losses <= LOSS_TOLERANCE
+    print("  gradients    within {:.1e} of float64's; PyTorch's {:.1e} and {:.1e}".format(*gradients))
+    print("  losses       within {:.1e} of float64's; PyTorch's {:.1e} and {:.1e}".format(*losses), flush=True)
+    return bool(gradients[0] <= GRADIENT_TOLERANCE and losses[0] <= LOSS_TOLERANCE)
 
 
 def main(build: str, *networks: str) -> None:

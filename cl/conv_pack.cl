@@ -1,6 +1,10 @@
 /* Rearranges weights into panels of output channels, padded with zeros. The host's table says where each tap goes.
  * A work-item moves one input channel of one panel. */
-#include "common/prelude.cl"
+#define VEC 16
+#include "common/vector.cl"
+
+/* In input channels, which are the next work-items. */
+#define AHEAD 2
 
 typedef struct {
     idx from, to;
@@ -14,20 +18,21 @@ KERNEL conv_pack(WORK, INPUT(weights), OUTPUT(packed)) {
     idx panel = sz->panel, stride = sz->output_stride, slab = input / sz->slab;
     weights += weights_offset + item * sz->group_stride + first * stride + input * sz->input_stride;
     packed += packed_offset + panel_start + input % sz->slab * panel;
-    /* A few outputs at a time: they lie far apart, often in one cache set, and their taps are neighbours. */
-    for (idx start = 0; start < panel; start += 8) {
+    /* A cache line of outputs at a time: they lie far apart, often in one cache set, and their taps are neighbours. */
+    for (idx start = 0; start < panel; start += VEC) {
         for (idx t = 0; t < sz->tap_count; t++) {
             tap place = TABLE(tap, taps)[t];
             __global packed_t *to = packed + place.to + slab * place.slab_pitch + start;
             __global const weights_t *from = weights + place.from + start * stride;
-            if (start + 8 <= outputs) {
-                UNROLL
-                for (int i = 0; i < 8; i++)
-                    STORE(packed, to + i, LOAD(weights, from + i * stride));
+            if (start + VEC <= outputs) {
+#define OUTPUT_AT(i) LOAD(weights, from + (i)*stride)
+                STORE_VEC(packed, to, (vec)(EACH_LANE(OUTPUT_AT)));
+                PREFETCH(from + t % VEC * stride + AHEAD * sz->input_stride);
+                PREFETCH(to + AHEAD * panel);
                 continue;
             }
             NO_UNROLL
-            for (int i = 0; i < MIN(8, panel - start); i++)
+            for (int i = 0; i < MIN(VEC, panel - start); i++)
                 STORE(packed, to + i, start + i < outputs ? LOAD(weights, from + i * stride) : 0.0f);
         }
     }

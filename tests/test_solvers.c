@@ -53,6 +53,7 @@ static void large_layers_match_the_reference(void) {
         "conv_transpose x=1x900x3000 w=900x1x7 pad=3",
         "conv_transpose x=1x64x40x40 w=64x32x3x3 dilation=24 pad=24",
         "conv x=3x150x37x61 w=200x150x3x3 pad=1 bias=1 activation=relu",
+        "conv x=4x256x16x16 w=300x256x3x3 pad=1 bias=1 layout=last",
         "conv_grad_input x=1x40x9x30x31 w=33x40x3x3x3 pad=1 layout=last accumulate=1",
         "conv_grad_weight x=5x150x37x61 w=70x150x3x3 pad=1 bias=1 type=f16 dw.type=f32",
         "conv_transpose_grad_weight x=3x100x50x70 w=100x1x4x4 stride=2 groups=100 bias=1 layout=last",
@@ -182,7 +183,9 @@ static void guesses_stay_within_the_workspace_limits(void) {
         device.vector_width = 4 << i % 3;
         OK(grc_sample_problem(&random, ~GRC_KIND_BIT(GRC_POINTWISE), GRC_HUGE, &spec));
         OK(grc_choose_by_guess(&device, &spec.problem, false, &choice));
-        CHECK(choice.plan.workspace_bytes <= grc_min(device.workspace_limit, grc_problem_bytes(&spec.problem)));
+        CHECK(choice.plan.workspace_bytes <=
+              grc_min(device.workspace_limit,
+                      (strcmp(spec.op->name, "conv_transpose") ? 2 : 1) * grc_problem_bytes(&spec.problem)));
         grc_plan_free(&choice.plan);
     }
 }

@@ -173,8 +173,7 @@ uint32_t grc_plan_packing(const grc_device *device, const grc_conv_geometry *geo
         grc_plan_reserve(plan, plan->packed_bytes);
 
     bool wide = floats > INT32_MAX / 2 || grc_tensor_span(grc_tensor(problem, GRC_WEIGHTS)) > INT32_MAX / 2;
-    grc_launch *launch = grc_plan_add(plan, "conv_pack", geometry->groups * panels * geometry->inputs,
-                                      device->private_bytes ? 1 : grc_min(device->max_group_size, 64), wide);
+    grc_launch *launch = grc_plan_add(plan, "conv_pack", geometry->groups * panels * geometry->inputs, 1, wide);
     launch->packs_weights = true;
     grc_size(launch, "inputs", geometry->inputs);
     grc_size(launch, "outputs", geometry->outputs);

@@ -95,7 +95,7 @@ static double try_block(const grc_device *device, const grc_conv_geometry *geome
     return floats <= arena_capacity(device) ? waves * ((double)rows + 4) : INFINITY;
 }
 
-static void add_packing(const grc_conv_geometry *geometry, const blocking *b, int width, grc_plan *plan) {
+static grc_launch *add_packing(const grc_conv_geometry *geometry, const blocking *b, int width, grc_plan *plan) {
     const grc_problem *problem = geometry->problem;
     bool flipped = problem->kind == GRC_CONV_BACKWARD_DATA;
     int64_t depth = geometry->axes[GRC_D].window.size, strides[3], first_tap = 0;
@@ -103,10 +103,6 @@ static void add_packing(const grc_conv_geometry *geometry, const blocking *b, in
         strides[i] = (flipped ? -1 : 1) * geometry->axes[GRC_D + i].weight_stride;
         first_tap -= flipped ? strides[i] * (i ? 2 : depth - 1) : 0;
     }
-    plan->packed_bytes =
-        grc_saturating_mul(geometry->groups * b->sets * b->set, b->slabs * b->slab * depth * POINTS * 4);
-    if (!problem->packed_weights)
-        grc_plan_reserve(plan, plan->packed_bytes);
     grc_launch *launch =
         grc_plan_add(plan, "conv_winograd_pack", geometry->groups * b->sets * geometry->inputs, 1, true);
     launch->packs_weights = true;
@@ -126,6 +122,66 @@ static void add_packing(const grc_conv_geometry *geometry, const blocking *b, in
     grc_size(launch, "output_stride", geometry->weight_output_stride);
     grc_tensor_buffer(launch, "weights", problem, GRC_WEIGHTS);
     grc_buffer(launch, "packed", GRC_PACKED, GRADCL_F32, 0);
+    return launch;
+}
+
+static grc_launch *add_convolution(const grc_device *device, const grc_conv_geometry *geometry, const int *values,
+                                   const blocking *b, grc_plan *plan) {
+    const grc_problem *problem = geometry->problem;
+    int64_t depth = geometry->axes[GRC_D].window.size;
+    grc_launch *launch = grc_cpu_launch(plan, "conv_winograd_cpu", device, problem,
+                                        grc_block_count(geometry, b->block) * b->sets, values[WIDTH]);
+    grc_define(launch, "ROWS", values[ROWS]);
+    grc_define(launch, "VECTORS", values[VECTORS]);
+    grc_define(launch, "PANELS", b->set / b->panel);
+    grc_define(launch, "INPUTS", geometry->inputs);
+    grc_define(launch, "SLAB", b->slab);
+    grc_define(launch, "ARENA_FLOATS", arena_capacity(device));
+    grc_define_step(launch, "dst", geometry->axes[GRC_W].dst_stride, geometry->dst_channel_stride, 1);
+    grc_conv_sizes(launch, geometry, b->block);
+    grc_size(launch, "sets", b->sets);
+    grc_size(launch, "depth", depth);
+    grc_size(launch, "input_pitch", b->input_pitch);
+    grc_size(launch, "product_pitch", b->product_pitch);
+    grc_patch_describe(&b->patch, launch);
+    grc_table(launch, "row_positions");
+    for (int64_t row = 0; row < 6 * depth; row++)
+        grc_table_int(launch,
+                      grc_patch_tap_position(&b->patch, &(struct grc_tap){{[GRC_D] = row / 6, [GRC_H] = row % 6}}));
+    grc_conv_buffers(launch, problem, GRADCL_F32);
+    return launch;
+}
+
+static void skip_elements(grc_launch *launch, grc_slot slot, int64_t count) {
+    for (grc_launch_buffer *buffer = launch->buffers; buffer < launch->buffers + launch->buffer_count; buffer++)
+        buffer->offset += buffer->slot == slot ? count * (int64_t)gradcl_type_bytes((gradcl_type)buffer->type) : 0;
+}
+
+/* Transformed weights are four times as large. Where they would not fit the workspace, sets of outputs take turns in
+ * it. */
+static gradcl_status add_rounds(const grc_device *device, grc_conv_geometry geometry, const grc_config *config,
+                                blocking b, grc_plan *plan) {
+    const grc_problem *problem = geometry.problem;
+    int64_t set_bytes =
+        grc_saturating_mul(geometry.groups * b.set, b.slabs * b.slab * geometry.axes[GRC_D].window.size * POINTS * 4);
+    int64_t outputs = geometry.outputs, sets = b.sets;
+    if (!problem->packed_weights && geometry.groups == 1)
+        sets = grc_even_part(sets, grc_max(grc_workspace_budget(device, problem) / set_bytes, 1));
+    if (2 * grc_ceil_div(b.sets, sets) > GRC_MAX_LAUNCHES)
+        return GRC_UNSUPPORTED("its transformed weights are too large for the workspace");
+    plan->packed_bytes = grc_saturating_mul(sets, set_bytes);
+    if (!problem->packed_weights)
+        grc_plan_reserve(plan, plan->packed_bytes);
+    for (int64_t first = 0; first < outputs; first += sets * b.set) {
+        geometry.outputs = grc_min(sets * b.set, outputs - first);
+        b.sets = grc_ceil_div(geometry.outputs, b.set);
+        skip_elements(add_packing(&geometry, &b, config->values[WIDTH], plan), GRC_WEIGHTS,
+                      first * geometry.weight_output_stride);
+        grc_launch *launch = add_convolution(device, &geometry, config->values, &b, plan);
+        skip_elements(launch, GRC_DST, first * geometry.dst_channel_stride);
+        skip_elements(launch, GRC_BIAS, first * grc_tensor(problem, GRC_BIAS)->strides[0]);
+    }
+    return GRADCL_OK;
 }
 
 static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,
@@ -152,28 +208,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
         return GRC_UNSUPPORTED("one tile does not fit in private memory");
     try_block(device, &geometry, config, best, &b);
 
-    add_packing(&geometry, &b, values[WIDTH], plan);
-    grc_launch *launch = grc_cpu_launch(plan, "conv_winograd_cpu", device, problem,
-                                        grc_block_count(&geometry, b.block) * b.sets, values[WIDTH]);
-    grc_define(launch, "ROWS", values[ROWS]);
-    grc_define(launch, "VECTORS", values[VECTORS]);
-    grc_define(launch, "PANELS", b.set / b.panel);
-    grc_define(launch, "INPUTS", geometry.inputs);
-    grc_define(launch, "SLAB", b.slab);
-    grc_define(launch, "ARENA_FLOATS", arena_capacity(device));
-    grc_define_step(launch, "dst", geometry.axes[GRC_W].dst_stride, geometry.dst_channel_stride, 1);
-    grc_conv_sizes(launch, &geometry, b.block);
-    grc_size(launch, "sets", b.sets);
-    grc_size(launch, "depth", depth);
-    grc_size(launch, "input_pitch", b.input_pitch);
-    grc_size(launch, "product_pitch", b.product_pitch);
-    grc_patch_describe(&b.patch, launch);
-    grc_table(launch, "row_positions");
-    for (int64_t row = 0; row < 6 * depth; row++)
-        grc_table_int(launch,
-                      grc_patch_tap_position(&b.patch, &(struct grc_tap){{[GRC_D] = row / 6, [GRC_H] = row % 6}}));
-    grc_conv_buffers(launch, problem, GRADCL_F32);
-    return GRADCL_OK;
+    return add_rounds(device, geometry, config, b, plan);
 }
 
 const grc_solver grc_solver_conv_winograd_cpu = {

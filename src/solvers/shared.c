@@ -106,8 +106,12 @@ void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *
 }
 
 int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem) {
-    /* A softmax keeps two floats for each pixel, however few its channels. */
-    int64_t own = problem->kind == GRC_POINTWISE ? 2 * grc_problem_bytes(problem) + 256 : grc_problem_bytes(problem);
+    bool is_transposed = problem->kind == GRC_CONV_BACKWARD_DATA && problem->operands[GRC_DST].role == GRADCL_Y;
+    int64_t own = grc_problem_bytes(problem);
+    if (problem->kind == GRC_POINTWISE) /* a softmax keeps two floats for each pixel, however few its channels */
+        own = 2 * own + 256;
+    else if (problem->kind <= GRC_CONV_BACKWARD_DATA && !is_transposed) /* for Winograd's weights */
+        own *= 2;
     return grc_min(grc_min(device->workspace_limit, (int64_t)device->info.max_buffer_bytes), own);
 }
 

@@ -76,7 +76,7 @@ void grc_memory_order(const gradcl_tensor *tensor, int64_t order[GRADCL_MAX_RANK
 void grc_logical_strides(const grc_problem *problem, const gradcl_tensor *x, int64_t strides[GRADCL_MAX_RANK]);
 bool grc_needs_wide_indices(const grc_problem *problem);
 void grc_tensor_buffer(grc_launch *launch, const char *name, const grc_problem *problem, grc_slot slot);
-/* The most workspace that a plan may ask for: about the operator's own tensors, or less if the user says so. */
+/* The most workspace that a plan may ask for: once or twice the operator's own tensors, or less if the user says so. */
 int64_t grc_workspace_budget(const grc_device *device, const grc_problem *problem);
 
 /* CPU solvers need a device with native vectors and room for large private arrays. */
