@@ -53,15 +53,29 @@ subdir('src')
 library_gradcl = both_libraries('gradcl', library_sources, kernel_sources, table_sources,
                                 include_directories: all_headers, c_args: '-DGRADCL_BUILDING',
                                 dependencies: dependencies, gnu_symbol_visibility: 'hidden',
-                                version: meson.project_version(), soversion: '0', install: true)
+                                version: meson.project_version(), soversion: '0', install: not get_option('python'))
 gradcl_dep = declare_dependency(link_with: library_gradcl, include_directories: public_headers)
 internal_dep = declare_dependency(link_with: library_gradcl.get_static_lib(), include_directories: all_headers,
                                   dependencies: dependencies)
 meson.override_dependency('gradcl', gradcl_dep)
+program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)
+
+if get_option('python')
+  subdir('python')
+  subdir_done()
+endif
+
 install_subdir('include/gradcl', install_dir: get_option('includedir'))
 import('pkgconfig').generate(library_gradcl, description: 'Neural-network operators and their gradients for OpenCL')
 
-program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)
+cmake_folder = get_option('libdir') / 'cmake/gradcl'
+foreach name : ['gradclConfig.cmake', 'gradclConfigVersion.cmake']
+  configure_file(input: 'src' / name + '.in', output: name, install_dir: cmake_folder, configuration: {
+    'LIBRARIES': get_option('prefix') / get_option('libdir'),
+    'HEADERS': get_option('prefix') / get_option('includedir'),
+    'VERSION': meson.project_version(),
+  })
+endforeach
 
 if not meson.is_subproject()
   subdir('examples')

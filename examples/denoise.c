@@ -180,8 +180,8 @@ static bool judge(gradcl_context *context, gradcl_model *model, const images *he
     check(gradcl_model_save(model, path));
     denoise(model, noisy, denoised);
     double before = psnr(noisy, clean), after = psnr(denoised, clean);
-    printf("PSNR of %d held-out images: %.2f dB noisy, %.2f dB denoised, a gain of %.2f dB\n", HELD_OUT, before, after,
-           after - before);
+    printf("PSNR of %d held-out images: %.2f dB noisy (%.2f before clipping), %.2f dB denoised, a gain of %.2f dB\n",
+           HELD_OUT, before, -20 * log10(SIGMA), after, after - before);
 
     check(gradcl_model_load(context, NULL, path, &loaded));
     denoise(loaded, noisy, again);
@@ -195,7 +195,7 @@ static bool judge(gradcl_context *context, gradcl_model *model, const images *he
 }
 
 int main(int argc, char **argv) {
-    double seconds = argc == 4 ? strtod(argv[3], NULL) : 60;
+    double seconds = argc == 4 ? strtod(argv[3], NULL) : 75;
     if (argc < 3 || argc > 4 || !(seconds > 0) || access(argv[2], W_OK) != 0) {
         fprintf(stderr, "usage: denoise DATA_FOLDER WRITABLE_FOLDER [SECONDS]\n");
         return 2;

@@ -26,6 +26,11 @@ done
 # shellcheck disable=SC2046
 cc "$source/examples/quickstart.c" -o "$root/shared" $(flags --cflags --libs) -Wl,-rpath,"$lib"
 "$root/shared"
+
+cmake -S "$source/tests/consumer" -B "$root/cmake" -DCMAKE_PREFIX_PATH="$(dirname "$include")" >/dev/null
+cmake --build "$root/cmake" >/dev/null
+"$root/cmake/quickstart"
+
 rm "$lib"/libgradcl.so*
 # shellcheck disable=SC2046
 cc "$source/examples/quickstart.c" -o "$root/static" $(flags --static --cflags --libs)

@@ -23,9 +23,13 @@ wrapped = '''malloc calloc realloc free clGetPlatformInfo clGetDeviceInfo clGetC
   clReleaseProgram clReleaseKernel clReleaseEvent'''.split()
 faults_dep = declare_dependency(sources: 'faults.c', link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped))
 
-suite_file = declare_dependency(compile_args: '-DSUITE_FILE="@0@"'.format(meson.project_source_root() / 'bench/suite.txt'))
+source_folder = declare_dependency(compile_args: '-DSOURCE_FOLDER="@0@"'.format(meson.project_source_root()))
 networks_dep = declare_dependency(sources: 'networks.c')
-suites = {'derivatives': networks_dep, 'layers': networks_dep, 'scalars': [], 'solvers': [], 'gpu_plans': suite_file, 'known_answers': [], 'gradients': [], 'api': [], 'directml': [], 'lines': [], 'tuning': [], 'large': []}
+suites = {
+  'solvers': [], 'gpu_plans': source_folder, 'known_answers': [], 'gradients': [], 'api': [], 'scalars': [],
+  'directml': [], 'lines': [], 'tuning': [], 'large': [], 'derivatives': networks_dep, 'layers': networks_dep,
+  'released': [source_folder, networks_dep],
+}
 if host_machine.system() == 'linux'
   suites += {'faults': faults_dep, 'bundles': faults_dep, 'models': [faults_dep, networks_dep]}
 endif
@@ -50,6 +54,16 @@ endif
 if get_option('b_sanitize') == 'none' and host_machine.system() == 'linux'
   test('installed', files('installed.sh'), args: meson.project_build_root(), env: test_env, timeout: 120,
        suite: 'default')
+endif
+
+with_numpy = find_program(get_option('test_python'), required: false)
+if get_option('b_sanitize') == 'none' and with_numpy.found() and run_command(with_numpy, '-c', 'import numpy', check: false).returncode() == 0
+  package = {'PYTHONPATH': meson.project_source_root() / 'python',
+             'GRADCL_LIBRARY': library_gradcl.get_shared_lib().full_path()}
+  foreach name : ['python', 'names', 'docs']
+    test(name, with_numpy, args: files('test_' + name + '.py'), env: test_env + package,
+         depends: [program, library_gradcl.get_shared_lib()], timeout: 600, suite: 'default')
+  endforeach
 endif
 
 foreach target : ['line', 'table', 'npy', 'model']

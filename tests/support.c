@@ -139,6 +139,22 @@ const char *scratch_folder(void) {
     return scratch.text;
 }
 
+void compile_offline(const char *path) {
+    const grc_link *link = &shared_context()->link;
+    grc_text source = {0}, binary = {0};
+    cl_int code;
+    OK(grc_read_file(path, 1 << 28, &source));
+    cl_program program = clCreateProgramWithSource(link->context, 1, (const char *[]){source.data}, NULL, &code);
+    CHECK(clBuildProgram(program, 1, &link->id, link->device.build_options, NULL, NULL) == CL_SUCCESS);
+    CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.length, &binary.length, NULL) == CL_SUCCESS);
+    binary.data = malloc(binary.length);
+    CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.data, &binary.data, NULL) == CL_SUCCESS);
+    OK(grc_write_file(grc_path_of("%.*s.bin", (int)strlen(path) - 3, path).text, &binary));
+    clReleaseProgram(program);
+    grc_text_free(&source);
+    grc_text_free(&binary);
+}
+
 void count_compilations(void *counter, gradcl_log_level level, const char *message) {
     (void)level;
     *(int *)counter += strncmp(message, "compiled ", 9) == 0 || strncmp(message, "loaded ", 7) == 0;

@@ -44,6 +44,9 @@ void free_values(double *values[GRC_ROLES]);
 /* A new, empty folder. It and what is in it last until the next call, or the end of the run. */
 const char *scratch_folder(void);
 
+/* Plays a vendor's offline compiler, which has only the source file: NAME.cl becomes NAME.bin. */
+void compile_offline(const char *path);
+
 /* A log callback that counts compilations in the int that `counter` points to. */
 void count_compilations(void *counter, gradcl_log_level level, const char *message);
 

@@ -64,28 +64,18 @@ static grc_path only_file(const char *folder, const char *suffix, grc_text *cont
     return path;
 }
 
-/* Plays the vendor's offline compiler: it has only the source file and the options. */
 static void exported_sources_compile_on_their_own(void) {
     const char *folder = scratch_folder();
-    const grc_link *link = &shared_context()->link;
-    grc_text source = {0}, binary = {0};
+    grc_text source = {0};
     export_all(folder, GRADCL_EFFORT_GENERIC, 1, false);
     FAILS(verify_from(folder, line_for(&grc_operators[0], 8).text), GRADCL_ERROR_UNSUPPORTED, "--binaries");
     grc_path path = only_file(folder, ".cl", &source);
-    cl_int code;
+    CHECK(strstr(source.data, "#define idx int"));
     faults.no_compiler = false;
-    cl_program program = clCreateProgramWithSource(link->context, 1, (const char *[]){source.data}, NULL, &code);
-    CHECK(strstr(source.data, "#define idx int") &&
-          clBuildProgram(program, 1, &link->id, "-cl-std=CL1.2", NULL, NULL) == CL_SUCCESS);
-    CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.length, &binary.length, NULL) == CL_SUCCESS);
-    binary.data = malloc(binary.length);
-    CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.data, &binary.data, NULL) == CL_SUCCESS);
-    OK(grc_write_file(grc_path_of("%.*s.bin", (int)strlen(path.text) - 3, path.text).text, &binary));
+    compile_offline(path.text);
     faults.no_compiler = true;
     OK(verify_from(folder, line_for(&grc_operators[0], 8).text));
-    clReleaseProgram(program);
     grc_text_free(&source);
-    grc_text_free(&binary);
 }
 
 static void a_damaged_or_foreign_bundle_is_refused_by_file(void) {

@@ -15,7 +15,7 @@ static void plan_for(const char *profile, const char *line, grc_device *device, 
 static void every_profile_gets_gpu_solvers_that_fit_it_for_the_suite(void) {
     grc_text suite = {0};
     int planned = 0;
-    OK(grc_read_file(SUITE_FILE, 1 << 20, &suite));
+    OK(grc_read_file(SOURCE_FOLDER "/bench/suite.txt", 1 << 20, &suite));
     for (grc_line_reader reader = {suite.data, suite.length}; grc_next_line(&reader);) {
         for (int i = 0; *reader.line != '#' && grc_profile_name(i / 2); i++, planned++) {
             char line[GRADCL_MAX_PROBLEM_BYTES];

@@ -86,6 +86,7 @@ static void bad_layers_are_refused_by_name(void) {
         {IMAGE "z input - shape=1x3x2x2; y add x,z", "layer 'y': add: x is"},
         {IMAGE "z input - shape=1x1x2x2; y l1 x,z", "input 1 must be 1x4x2x2"},
         {IMAGE "y cross_entropy x,x", "must be labels"},
+        {IMAGE "y l1 x,x; z add y,y", "make each loss an output"},
         {"x input -", "shape is missing"},
         {"x input - shape=1x1x1x1x1x1x1x1x1", "9 axes"},
     };

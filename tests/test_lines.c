@@ -16,6 +16,7 @@ static const char *const refusals[][2] = {
     {"batch_norm x=2x3 mean.type=f16", "must be f32"},
     {"group_norm x=2x6 groups=4", "does not divide"},
     {"loss x=2x3 ignore_label=1", "cross_entropy only"},
+    {"batch_norm x=2x3 epsilon=0", "above 0"},
     {"sgd x=3 nesterov=1", "momentum is 0"},
     {"adam x=3 momentum=0.9", "does not apply"},
     {"conv_transpose x=1x4x5x5 w=3x2x3x3", "channel"},
@@ -74,6 +75,7 @@ static const char *const refusals[][2] = {
 static const char *const canonical_forms[][2] = {
     {"loss x=2x3x4 function=cross_entropy ignore_label=-100 layout=last",
      "loss x=2x3x4 function=cross_entropy layout=last"},
+    {"adam x=3 beta1=0 beta2=0.999", "adam x=3 beta1=0"},
     {"loss x=2x3 ignore_label=0 function=cross_entropy", "loss x=2x3 function=cross_entropy ignore_label=0"},
     {"batch_norm x=2x3x4 momentum=0.5 epsilon=0.00001 type=f16", "batch_norm x=2x3x4 type=f16"},
     {" conv_transpose\tlayout=last pad_end=1 pad_begin=1,1 w=4x2x3x3 x=1x4x5x5 stride=2,2 groups=1 type=f32\n",

@@ -168,6 +168,11 @@ static void the_callers_buffers_serve_in_any_layout(void) {
     gradcl_model_args args = GRADCL_MODEL_ARGS(.bindings = bindings, .binding_count = 2);
     OK(gradcl_model_apply(model, &args));
     CHECK(buffer_holds(result, 0, y, sizeof y));
+    REFUSED(gradcl_model_read(model, "y", GRADCL_Y, (float[6]){0}, 6), "the caller's buffer");
+    REFUSED(gradcl_model_read(model, "x", GRADCL_Y, (float[6]){0}, 6), "nothing has been written");
+    bindings[1].buffer = first;
+    REFUSED(gradcl_model_apply(model, &args), "'y' overlaps 'x'");
+    bindings[1].buffer = result;
     OK(gradcl_buffer_upload(result, NULL, 0, x, sizeof x));
     bindings[0] = (gradcl_model_tensor){"x", GRADCL_Y, .buffer = last, 4, {.layout = GRADCL_CHANNELS_LAST}};
     OK(gradcl_model_forward(model, &args));
@@ -184,6 +189,27 @@ static void the_callers_buffers_serve_in_any_layout(void) {
     gradcl_buffer_release(first);
     gradcl_buffer_release(last);
     gradcl_buffer_release(result);
+    gradcl_model_release(model);
+}
+
+static void a_frozen_output_takes_its_dy_and_stale_passes_are_refused(void) {
+    gradcl_model *model = network(
+        "x input - shape=1x1x1; out conv x kernel_size=1 learning_rate_multiplier=0; y conv x kernel_size=1", NULL);
+    gradcl_buffer *dy = buffer_of(shared_context(), (float[]){3}, 4);
+    gradcl_model_tensor bindings[] = {{"out", GRADCL_DY, .buffer = dy}, {"y", GRADCL_DY, .buffer = dy}}, own;
+    gradcl_model_args args = GRADCL_MODEL_ARGS(.bindings = bindings, .binding_count = 2);
+    write_values(model, "x", GRADCL_Y, &(values){1, {2}});
+    OK(gradcl_model_forward(model, NULL));
+    REFUSED(gradcl_model_read(model, "y", GRADCL_DY, (float[1]){0}, 1), "nothing has been written");
+    OK(gradcl_model_backward(model, &args));
+    CHECK(read_values(model, "y", GRADCL_DW)->at[0] == 6);
+    OK(gradcl_model_forward(model, NULL));
+    write_values(model, "y", GRADCL_W, &(values){1, {2}});
+    REFUSED(gradcl_model_backward(model, &args), "nothing applied or changed");
+    OK(gradcl_model_find(model, "y", GRADCL_Y, &own));
+    own.layer = "x";
+    REFUSED(gradcl_model_apply(model, &GRADCL_MODEL_ARGS(.bindings = &own, .binding_count = 1)), "own memory");
+    gradcl_buffer_release(dy);
     gradcl_model_release(model);
 }
 
@@ -253,5 +279,6 @@ static void any_one_failure_is_reported_and_leaks_nothing(void) {
 
 SUITE(models, TEST(resuming_from_a_file_equals_not_stopping), TEST(a_damaged_file_is_refused_and_changes_nothing),
       TEST(weights_load_by_pytorchs_names), TEST(resizing_keeps_the_weights_and_the_optimiser), TEST(a_step_is_lean),
-      TEST(the_callers_buffers_serve_in_any_layout), TEST(gradients_can_be_changed_before_the_update),
-      TEST(areas_that_live_together_never_overlap), TEST(any_one_failure_is_reported_and_leaks_nothing));
+      TEST(the_callers_buffers_serve_in_any_layout), TEST(a_frozen_output_takes_its_dy_and_stale_passes_are_refused),
+      TEST(gradients_can_be_changed_before_the_update), TEST(areas_that_live_together_never_overlap),
+      TEST(any_one_failure_is_reported_and_leaks_nothing));

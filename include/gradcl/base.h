@@ -4,6 +4,8 @@
  * in what you need; in C, the GRADCL_*_DESC, _OPTIONS and _ARGS macros do that. An older library accepts a larger
  * struct as long as the fields it does not know are zero.
  *
+ * Later versions may add values to any enumeration. A _MAX_ENUM is never used; it keeps the type 32 bits wide.
+ *
  * Objects are reference-counted and start with one reference. They keep alive what they need, so they may be released
  * in any order, even while work is in flight. Releasing NULL does nothing. Every function may be called from any
  * thread, but a model takes one at a time. The library never aborts, exits or prints. */
@@ -29,7 +31,6 @@
 extern "C" {
 #endif
 
-/* Later versions may add values. */
 typedef enum gradcl_status {
     GRADCL_OK = 0,
     GRADCL_ERROR_INVALID_ARGUMENT = 1, /* the call is wrong on any device */
@@ -40,7 +41,8 @@ typedef enum gradcl_status {
     GRADCL_ERROR_COMPILE = 6,       /* the driver refused a kernel; its log goes to the log callback */
     GRADCL_ERROR_DRIVER = 7,        /* any other OpenCL failure */
     GRADCL_ERROR_FILE = 8,
-    GRADCL_ERROR_CANCELLED = 9
+    GRADCL_ERROR_CANCELLED = 9,
+    GRADCL_STATUS_MAX_ENUM = 0x7fffffff
 } gradcl_status;
 
 /* The running library's version, such as "0.1.0". */

@@ -43,7 +43,11 @@ GRADCL_API gradcl_status gradcl_device_get_info(uint32_t index, gradcl_device_in
 
 /* ---- Contexts ---- */
 
-typedef enum gradcl_log_level { GRADCL_LOG_WARNING = 1, GRADCL_LOG_INFO = 2 } gradcl_log_level;
+typedef enum gradcl_log_level {
+    GRADCL_LOG_WARNING = 1,
+    GRADCL_LOG_INFO = 2,
+    GRADCL_LOG_LEVEL_MAX_ENUM = 0x7fffffff
+} gradcl_log_level;
 
 /* Called on whichever thread is in the library. It must not call gradcl. */
 typedef void (*gradcl_log_fn)(void *user, gradcl_log_level level, const char *message);
@@ -126,8 +130,15 @@ GRADCL_API gradcl_status gradcl_buffer_download(gradcl_buffer *buffer, gradcl_st
 typedef enum gradcl_access {
     GRADCL_READ = 1,
     GRADCL_WRITE = 2, /* alone, it discards the range's contents */
-    GRADCL_READ_WRITE = 3
+    GRADCL_READ_WRITE = 3,
+    GRADCL_ACCESS_MAX_ENUM = 0x7fffffff
 } gradcl_access;
+
+/* A buffer over the caller's memory, which kernels may use as `access` says. A CPU device copies nothing, though some
+ * drivers need `data` to be a multiple of 128 for that. Keep the memory until the work that uses the buffer has
+ * finished, and map the buffer before looking at what a run wrote. */
+GRADCL_API gradcl_status gradcl_buffer_wrap_host(gradcl_context *context, void *data, uint64_t bytes,
+                                                 gradcl_access access, gradcl_buffer **buffer);
 
 /* Waits for the stream's earlier work and gives a host pointer to a range. Unmap it before a run uses the buffer. */
 GRADCL_API gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, uint64_t offset, size_t bytes,

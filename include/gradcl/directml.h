@@ -2,7 +2,7 @@
  *
  * These structs have DirectML's memory layout and values under gradcl's names, so this header can stand beside
  * DirectML.h and a `const DML_OPERATOR_DESC *` can be cast to a `const gradcl_dml_operator_desc *`.
- * See docs/directml.md. */
+ * See docs/porting.md. */
 #ifndef GRADCL_DIRECTML_H
 #define GRADCL_DIRECTML_H
 

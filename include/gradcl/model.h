@@ -22,8 +22,8 @@ typedef struct gradcl_model gradcl_model;
 GRADCL_API gradcl_status gradcl_layer_create(const char *type, const char *name, gradcl_layer *const *inputs,
                                              uint32_t input_count, const char *parameters, gradcl_layer **layer);
 
-/* The same, with the arguments of HALCON's layer operators. `padding` is "half_kernel_size", "none", or numbers: "1",
- * "1,2" (left and right, top and bottom) or "1,0,1,0" (left, right, top, bottom). */
+/* The same, with the arguments of HALCON's transposed-convolution layer. `padding` is "half_kernel_size", "none", or
+ * numbers: "1", "1,2" (left and right, top and bottom) or "1,0,1,0" (left, right, top, bottom). */
 GRADCL_API gradcl_status gradcl_layer_create_conv(gradcl_layer *input, const char *name, int64_t kernel_size,
                                                   int64_t stride, int64_t kernel_depth, int64_t groups,
                                                   const char *padding, const char *parameters, gradcl_layer **layer);
@@ -75,7 +75,8 @@ GRADCL_API gradcl_status gradcl_model_summary(gradcl_model *model, const char **
  *   GRADCL_DW, GRADCL_DBIAS    their gradients
  *   GRADCL_RUNNING_MEAN, GRADCL_RUNNING_VARIANCE
  *
- * Outputs and their gradients last until the next gradcl_model_apply or gradcl_model_forward. */
+ * An output is there if the last run was asked for it. GRADCL_DY is there for an output before the backward pass, and
+ * for an input with needs_gradient after it. Both last until the next apply, forward, set or resize. */
 
 /* This struct never grows. */
 typedef struct gradcl_model_tensor {
@@ -88,7 +89,7 @@ typedef struct gradcl_model_tensor {
     gradcl_tensor tensor;
 } gradcl_model_tensor;
 
-/* Where the model keeps a tensor. The buffer is borrowed. */
+/* Where the model keeps a tensor. The buffer is borrowed, until the next set or resize at most. */
 GRADCL_API gradcl_status gradcl_model_find(gradcl_model *model, const char *layer, gradcl_role role,
                                            gradcl_model_tensor *found);
 
@@ -100,7 +101,8 @@ GRADCL_API gradcl_status gradcl_model_read(gradcl_model *model, const char *laye
 
 /* ---- Running ----
  *
- * The first run of each kind compiles kernels and allocates memory; later ones do neither. `args` may be NULL. */
+ * The first run of each kind compiles kernels and allocates memory; later ones do neither, until the model is
+ * set or resized, or other outputs are wanted. `args` may be NULL. */
 
 typedef struct gradcl_model_args {
     uint32_t struct_size;
@@ -109,7 +111,7 @@ typedef struct gradcl_model_args {
      * GRADCL_DY of an output to read or of an input to write. An input must stay unchanged until the backward pass is
      * done. One that is not bound holds what was last written to it. */
     const gradcl_model_tensor *bindings;
-    const char *const *outputs; /* more layers whose outputs are wanted; ended by NULL */
+    const char *const *outputs; /* layers whose outputs are wanted; ended by NULL */
 } gradcl_model_args;
 
 #define GRADCL_MODEL_ARGS(...) ((gradcl_model_args){.struct_size = sizeof(gradcl_model_args), __VA_ARGS__})
@@ -118,8 +120,9 @@ typedef struct gradcl_model_args {
  * it computes the model's outputs that are not losses, or else what its losses judge. */
 GRADCL_API gradcl_status gradcl_model_apply(gradcl_model *model, const gradcl_model_args *args);
 
-/* The two halves of training. The forward one computes all outputs. The backward one starts from the outputs that are
- * losses; if there are none, from a GRADCL_DY that was bound or written for each output. It overwrites the gradients.
+/* The two halves of training. The forward one computes all the model's outputs, and those that `args` names. The
+ * backward one starts from the outputs that are losses; if there are none, from a GRADCL_DY that was bound or written
+ * for each output. It overwrites the gradients.
  */
 GRADCL_API gradcl_status gradcl_model_forward(gradcl_model *model, const gradcl_model_args *args);
 GRADCL_API gradcl_status gradcl_model_backward(gradcl_model *model, const gradcl_model_args *args);

@@ -24,9 +24,9 @@ typedef struct gradcl_norm_desc {
     float epsilon;                                /* 0: 1e-5 */
     uint32_t inference;                           /* batch only; 1: mean and variance are given, and are constants */
     /* Batch only, forward; 1: move the running statistics towards the mean and the unbiased variance, by `momentum` of
-     * the way. PyTorch's momentum is 0.1; here it is taken as it is. */
+     * the way. */
     uint32_t running;
-    float momentum;
+    float momentum;      /* 0: 0.1 */
     uint32_t activation; /* gradcl_activation; forward only */
     float alpha;         /* leaky ReLU's slope, taken as it is */
     uint32_t accumulate; /* 1: a gradient adds to its outputs */

@@ -34,7 +34,8 @@ typedef enum gradcl_role {
     GRADCL_RUNNING_MEAN = 15,
     GRADCL_RUNNING_VARIANCE = 16,
     GRADCL_FIRST_MOMENT = 17,
-    GRADCL_SECOND_MOMENT = 18
+    GRADCL_SECOND_MOMENT = 18,
+    GRADCL_ROLE_MAX_ENUM = 0x7fffffff
 } gradcl_role;
 
 /* A role's name in problem lines, such as "dy"; NULL for an unknown role. */

@@ -18,10 +18,12 @@ typedef struct gradcl_optimizer_desc {
     gradcl_tensor first_moment, second_moment; /* SGD has the first, if it has momentum */
     float momentum;                            /* SGD only */
     uint32_t nesterov;                         /* SGD only; 1: Nesterov's momentum */
-    float beta1;                               /* Adam only; usually 0.9, but taken as it is: 0 means 0 */
+    float beta1;                               /* Adam only; 0: 0.9, unless has_beta1 */
     float beta2;                               /* Adam only; 0: 0.999 */
     float epsilon;                             /* Adam only; 0: 1e-8 */
     uint32_t decoupled_decay;                  /* Adam only; 1: AdamW */
+    uint32_t has_beta1;                        /* 1: use beta1 even if it is 0 */
+    uint32_t reserved;
 } gradcl_optimizer_desc;
 
 #define GRADCL_OPTIMIZER_DESC(...) ((gradcl_optimizer_desc){.struct_size = sizeof(gradcl_optimizer_desc), __VA_ARGS__})

@@ -18,7 +18,8 @@ typedef enum gradcl_type {
     GRADCL_F16 = 2,
     GRADCL_I64 = 3,
     GRADCL_I32 = 4,
-    GRADCL_U32 = 5
+    GRADCL_U32 = 5,
+    GRADCL_TYPE_MAX_ENUM = 0x7fffffff
 } gradcl_type;
 
 typedef enum gradcl_layout {

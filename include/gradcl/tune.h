@@ -9,8 +9,10 @@ extern "C" {
 #endif
 
 /* Passed before each candidate is compiled. Its strings are as gradcl_op_solver's, and last until the callback returns.
- * Later versions may add fields at the end. */
+ */
 typedef struct gradcl_tune_progress {
+    uint32_t struct_size; /* the library's: later versions may add fields */
+    uint32_t reserved;
     const char *candidate;
     const char *best; /* NULL until a candidate has worked */
     double elapsed_seconds, budget_seconds;
@@ -18,8 +20,9 @@ typedef struct gradcl_tune_progress {
 
 typedef enum gradcl_tune_action {
     GRADCL_TUNE_CONTINUE = 0,
-    GRADCL_TUNE_SKIP = 1,  /* leave this candidate out */
-    GRADCL_TUNE_CANCEL = 2 /* record nothing, and return GRADCL_ERROR_CANCELLED */
+    GRADCL_TUNE_SKIP = 1,   /* leave this candidate out */
+    GRADCL_TUNE_CANCEL = 2, /* record nothing, and return GRADCL_ERROR_CANCELLED */
+    GRADCL_TUNE_ACTION_MAX_ENUM = 0x7fffffff
 } gradcl_tune_action;
 
 typedef gradcl_tune_action (*gradcl_tune_fn)(void *user, const gradcl_tune_progress *progress);

@@ -98,6 +98,8 @@ typedef struct grc_memory {
 
 /* `contents` may be NULL. */
 gradcl_status grc_memory_create(const grc_link *link, uint64_t bytes, const void *contents, grc_memory *memory);
+gradcl_status grc_memory_borrow(const grc_link *link, void *data, uint64_t bytes, gradcl_access access,
+                                grc_memory *memory);
 gradcl_status grc_memory_adopt(const grc_link *link, cl_mem handle, grc_memory *memory);
 void grc_memory_release(grc_memory *memory);
 gradcl_status grc_memory_write(cl_command_queue queue, cl_mem to, uint64_t offset, const void *data, size_t bytes);

@@ -3,17 +3,28 @@
 
 #include <inttypes.h>
 
-gradcl_status grc_memory_create(const grc_link *link, uint64_t bytes, const void *contents, grc_memory *memory) {
+static gradcl_status create(const grc_link *link, uint64_t bytes, cl_mem_flags flags, void *data, grc_memory *memory) {
     if (bytes > link->device.info.max_buffer_bytes || bytes > SIZE_MAX)
         return GRC_FAIL(GRADCL_ERROR_OUT_OF_MEMORY,
                         "a buffer of %" PRIu64 " bytes is too large; the device allows %" PRIu64, bytes,
                         link->device.info.max_buffer_bytes);
     cl_int code;
-    cl_mem handle =
-        clCreateBuffer(link->context, contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
-                       bytes ? (size_t)bytes : 1, (void *)contents, &code);
+    cl_mem handle = clCreateBuffer(link->context, flags, bytes ? (size_t)bytes : 1, data, &code);
     GRC_TRY(grc_cl_check("clCreateBuffer", code));
     *memory = (grc_memory){.handle = handle, .bytes = bytes, .root = handle, .kernel_access = GRADCL_READ_WRITE};
+    return GRADCL_OK;
+}
+
+gradcl_status grc_memory_create(const grc_link *link, uint64_t bytes, const void *contents, grc_memory *memory) {
+    return create(link, bytes, contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE, (void *)contents,
+                  memory);
+}
+
+gradcl_status grc_memory_borrow(const grc_link *link, void *data, uint64_t bytes, gradcl_access access,
+                                grc_memory *memory) {
+    cl_mem_flags flags = access == GRADCL_READ ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    GRC_TRY(create(link, bytes, bytes ? flags | CL_MEM_USE_HOST_PTR : flags, bytes ? data : NULL, memory));
+    memory->kernel_access = access;
     return GRADCL_OK;
 }
 

@@ -38,6 +38,20 @@ static gradcl_status resolve(const gradcl_model *model, const gradcl_model_tenso
     return GRADCL_OK;
 }
 
+static bool is_written(const binding *b) {
+    return b->is_input == (b->given.role == GRADCL_DY);
+}
+
+static gradcl_status check_apart(const binding *a, const binding *b) {
+    if (a->layer == b->layer)
+        return GRC_INVALID("'%s' is bound twice", a->given.layer);
+    if ((is_written(a) || is_written(b)) && a->given.buffer == b->given.buffer &&
+        grc_tensors_overlap(&a->given.tensor, (int64_t)a->given.offset, &b->given.tensor, (int64_t)b->given.offset))
+        return GRC_INVALID("'%s' overlaps '%s'; what a run writes must overlap nothing", a->given.layer,
+                           b->given.layer);
+    return GRADCL_OK;
+}
+
 gradcl_status grc_check_bindings(const gradcl_model *model, const gradcl_model_args *args, gradcl_role role) {
     for (uint32_t i = 0; i < args->binding_count; i++) {
         const gradcl_model_tensor *given = &args->bindings[i];
@@ -46,9 +60,14 @@ gradcl_status grc_check_bindings(const gradcl_model *model, const gradcl_model_a
         if (given->role != role || given->reserved)
             return GRC_INVALID("'%s' is bound with role %u and reserved %u; here they must be %s and 0", given->layer,
                                given->role, given->reserved, role == GRADCL_Y ? "GRADCL_Y" : "GRADCL_DY");
-        for (uint32_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(args->bindings[earlier].layer, given->layer) == 0)
-                return GRC_INVALID("'%s' is bound twice", given->layer);
+        for (int arena = 0; arena < GRC_MAX_ARENAS; arena++)
+            if (given->buffer == model->arenas[arena])
+                return GRC_INVALID("'%s' is bound to the model's own memory, which the run reuses", given->layer);
+        for (uint32_t earlier = 0; earlier < i; earlier++) {
+            binding other;
+            GRC_TRY(resolve(model, &args->bindings[earlier], &other));
+            GRC_TRY(check_apart(&b, &other));
+        }
     }
     return GRADCL_OK;
 }
@@ -134,7 +153,10 @@ gradcl_status grc_bind_backward(gradcl_model *model, const gradcl_model_args *ar
         binding b;
         gradcl_model_tensor own;
         GRC_TRY(resolve(model, &args->bindings[i], &b));
-        if (b.is_input && model->current->layers[b.layer].has_gradient && !model->current->layers[b.layer].is_root)
+        const grc_placement *layer = &model->current->layers[b.layer];
+        bool is_frozen_output =
+            model->graph.nodes[b.layer].is_output && !layer->has_gradient && !model->current->has_loss;
+        if (b.is_input ? layer->has_gradient && !layer->is_root : is_frozen_output)
             continue;
         GRC_TRY(gradcl_model_find(model, b.given.layer, GRADCL_DY, &own));
         GRC_TRY(copy(model, &b, &b.given, &own));

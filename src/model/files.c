@@ -157,8 +157,10 @@ gradcl_status gradcl_model_load_weights(gradcl_model *model, const char *path, u
     gradcl_status status = open_file(path, &bytes, &file);
     if (status == GRADCL_OK)
         status = grc_about(path, grc_stored_weights_match(&file, &model->graph, flags & GRADCL_LOAD_PARTIAL));
-    if (status == GRADCL_OK)
+    if (status == GRADCL_OK) {
+        model->awaits_backward = false;
         status = upload_tensors(model, &file, false);
+    }
     close_file(&bytes, &file);
     return status;
 }

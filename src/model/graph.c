@@ -141,6 +141,9 @@ static gradcl_status add_node(grc_graph *graph, json_t *layer) {
         return GRC_INVALID("a layer has more than %d inputs", GRC_MAX_LAYER_INPUTS);
     for (size_t i = 0; i < json_array_size(inputs); i++) {
         GRC_TRY(grc_graph_find(graph, json_string_value(json_array_get(inputs, i)), &node->inputs[i]));
+        if (graph->nodes[node->inputs[i]].type->kind == GRC_LOSS_LAYER)
+            return GRC_INVALID("the loss '%s' is another layer's input; make each loss an output, with its loss_weight",
+                               graph->nodes[node->inputs[i]].name);
         shapes[i] = graph->nodes[node->inputs[i]].shape;
     }
     GRC_TRY(grc_node_read(layer, shapes, (int)json_array_size(inputs), node));

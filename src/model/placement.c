@@ -12,7 +12,8 @@ gradcl_status grc_schedule_create(const grc_graph *graph, bool trains, grc_sched
         steps += 3 + 2 * (size_t)graph->nodes[i].input_count;
     grc_schedule *made = calloc(1, sizeof *made);
     if (made) /* a layer has a value, a gradient and two statistics, and a step has a workspace */
-        *made = (grc_schedule){trains, calloc(layers + 1, sizeof *made->layers), calloc(steps + 1, sizeof *made->steps),
+        *made = (grc_schedule){trains, .layers = calloc(layers + 1, sizeof *made->layers),
+                               calloc(steps + 1, sizeof *made->steps),
                                calloc(4 * layers + steps + 1, sizeof *made->areas), .area_count = 1};
     if (!made || !made->layers || !made->steps || !made->areas) {
         grc_schedule_free(made);
@@ -79,13 +80,13 @@ static void find_needed(const grc_graph *graph, grc_placement *layers) {
 }
 
 /* A layer has a gradient if it lies between something that wants one and an output that gives one. */
-static void find_gradients(const grc_graph *graph, grc_placement *layers) {
-    bool has_loss = false;
+static void find_gradients(const grc_graph *graph, grc_schedule *schedule) {
+    grc_placement *layers = schedule->layers;
     for (int i = 0; i < graph->count; i++)
-        has_loss |= graph->nodes[i].is_output && graph->nodes[i].type->kind == GRC_LOSS_LAYER;
+        schedule->has_loss |= graph->nodes[i].is_output && graph->nodes[i].type->kind == GRC_LOSS_LAYER;
     for (int i = graph->count - 1; i >= 0; i--) {
         const grc_node *node = &graph->nodes[i];
-        layers[i].is_root = node->is_output && (!has_loss || node->type->kind == GRC_LOSS_LAYER);
+        layers[i].is_root = node->is_output && (!schedule->has_loss || node->type->kind == GRC_LOSS_LAYER);
         layers[i].has_gradient |= layers[i].is_root;
         for (int k = 0; k < node->input_count; k++)
             layers[node->inputs[k]].has_gradient |= layers[i].has_gradient && grc_passes_gradient(node, k);
@@ -146,7 +147,7 @@ void grc_place_layers(const grc_graph *graph, grc_schedule *schedule) {
     grc_placement *layers = schedule->layers;
     find_needed(graph, layers);
     if (schedule->trains)
-        find_gradients(graph, layers);
+        find_gradients(graph, schedule);
     for (int i = 0; i < graph->count; i++) {
         if (layers[i].is_needed && graph->nodes[i].type->kind == GRC_ACTIVATION_LAYER)
             find_fusion(graph, layers, i);

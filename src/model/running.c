@@ -175,7 +175,7 @@ gradcl_status gradcl_model_backward(gradcl_model *model, const gradcl_model_args
     GRC_TRY(read_args(args, &known));
     if (!model->awaits_backward)
         return GRC_INVALID(
-            "each backward pass needs its own gradcl_model_forward, with no apply, update, set or resize since");
+            "each backward pass needs its own gradcl_model_forward, with nothing applied or changed since");
     GRC_TRY(grc_check_bindings(model, &known, GRADCL_DY));
     GRC_TRY(grc_bind_backward(model, &known));
     model->awaits_backward = false;

@@ -55,7 +55,7 @@ typedef struct grc_placement {
 } grc_placement;
 
 typedef struct grc_schedule {
-    bool trains;
+    bool trains, has_loss;
     grc_placement *layers;
     grc_step *steps;
     grc_area *areas;

@@ -56,6 +56,8 @@ static gradcl_status find_view(gradcl_model *model, int i, gradcl_role role, grc
         return GRC_INVALID(
             "the last run did not keep its output; name it in the run's outputs, or set is_inference_output");
     *view = model->current->layers[i].value;
+    if (model->current->areas[view->area].substitute)
+        return GRC_INVALID("the last run wrote its output to the caller's buffer");
     return GRADCL_OK;
 }
 
@@ -95,6 +97,12 @@ static void convert(const gradcl_tensor *tensor, void *data, const float *from, 
     } while (grc_next_index((int)tensor->rank - 1, tensor->sizes, at));
 }
 
+static bool is_unwritten(const gradcl_model *model, int i, gradcl_role role) {
+    if (model->graph.nodes[i].type->kind == GRC_INPUT_LAYER)
+        return role == GRADCL_Y && !model->states[i].data;
+    return role == GRADCL_DY && model->awaits_backward && !model->current->layers[i].has_dy;
+}
+
 static gradcl_status transfer(gradcl_model *model, const char *layer, gradcl_role role, const float *from, float *to,
                               uint64_t count) {
     int position;
@@ -110,9 +118,12 @@ static gradcl_status transfer(gradcl_model *model, const char *layer, gradcl_rol
     if (count != (uint64_t)grc_tensor_elements(tensor))
         return GRC_INVALID("layer '%s': its %s is %s, but count is %" PRIu64, layer, gradcl_role_name(role),
                            grc_tensor_shape(tensor).text, count);
+    if (to && is_unwritten(model, position, role))
+        return GRC_INVALID("layer '%s': nothing has been written to its %s", layer, gradcl_role_name(role));
     if (from)
         GRC_TRY(grc_about_layer(layer, check_labels(tensor, from, count)));
     GRC_TRY(gradcl_model_find(model, layer, role, &found));
+    model->awaits_backward &= !from || role == GRADCL_DY || role == GRADCL_DW || role == GRADCL_DBIAS;
     size_t bytes = (size_t)grc_tensor_bytes(tensor);
     if (tensor->type == GRADCL_F32 && tensor->layout == GRADCL_CHANNELS_FIRST)
         return from ? gradcl_buffer_upload(found.buffer, model->stream, found.offset, from, bytes)

@@ -101,7 +101,7 @@ static gradcl_status read_list(const char *key, const char *text, int64_t minimu
     return GRADCL_OK;
 }
 
-static gradcl_status read_floats(grc_spec *spec, const grc_field *field, const char *text, float *values, int wanted) {
+static gradcl_status read_floats(const grc_field *field, const char *text, float *values, int wanted) {
     int count = 0;
     for (const char *item = text; item; item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL, count++) {
         float value;
@@ -113,8 +113,6 @@ static gradcl_status read_floats(grc_spec *spec, const grc_field *field, const c
     }
     if (count != 1 && count != wanted)
         return GRC_INVALID("%s has %d values; it needs 1, or one for each of the %d axes", field->key, count, wanted);
-    if (field->given_offset)
-        *(uint32_t *)((char *)&spec->desc + field->given_offset) = 1;
     return GRADCL_OK;
 }
 
@@ -133,6 +131,8 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
             *(float *)value = field->line_default;
         return GRADCL_OK;
     }
+    if (field->given_offset)
+        *(uint32_t *)((char *)&spec->desc + field->given_offset) = 1;
     switch (field->type) {
     case GRC_FIELD_CHOICE:
         return read_choice(key, text, field->choices, value);
@@ -141,14 +141,14 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
     case GRC_FIELD_SPATIAL_LIST:
         return read_list(key, text, field->is_signed ? INT64_MIN : field->minimum, value, rank - 2);
     case GRC_FIELD_OPTIONAL:
-        *(uint32_t *)((char *)&spec->desc + field->given_offset) = 1;
         return read_list(key, text, INT64_MIN, value, 1);
     case GRC_FIELD_AXIS_FLOATS:
-        return read_floats(spec, field, text, value, rank);
+        return read_floats(field, text, value, rank);
     case GRC_FIELD_FLOAT:
-        return grc_parse_float(text, strlen(text), value)
-                   ? GRADCL_OK
-                   : GRC_INVALID("%s is '%.80s'; it must be a finite number", key, text);
+        if (!grc_parse_float(text, strlen(text), value) || (field->zero_is_default && *(float *)value == 0))
+            return GRC_INVALID("%s is '%.80s'; it must be a finite number%s", key, text,
+                               field->zero_is_default ? " above 0" : "");
+        break;
     }
     return GRADCL_OK;
 }

@@ -10,11 +10,12 @@
 static const grc_field fields[] = {
     {"groups", GRC_AT(norm, groups), .type = GRC_FIELD_COUNT, .minimum = 1, .needs = GRC_OVER_GROUPS},
     {"affine", GRC_AT(norm, affine), .choices = grc_flag_choices},
-    {"epsilon", GRC_AT(norm, epsilon), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_EPSILON},
+    {"epsilon", GRC_AT(norm, epsilon), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_EPSILON,
+     .zero_is_default = true},
     {"inference", GRC_AT(norm, inference), .choices = grc_flag_choices, .needs = GRC_OVER_BATCH},
     {"running", GRC_AT(norm, running), .choices = grc_flag_choices, .needs = GRC_OVER_BATCH | GRC_FORWARD},
     {"momentum", GRC_AT(norm, momentum), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_MOMENTUM,
-     .needs = GRC_OVER_BATCH | GRC_FORWARD},
+     .zero_is_default = true, .needs = GRC_OVER_BATCH | GRC_FORWARD},
     {"activation", GRC_AT(norm, activation), .choices = grc_activation_choices, .needs = GRC_FORWARD},
     {"alpha", GRC_AT(norm, alpha), .type = GRC_FIELD_FLOAT, .line_default = GRC_DEFAULT_ALPHA, .needs = GRC_FORWARD},
     GRC_ACCUMULATE_FIELD(norm),
@@ -78,7 +79,7 @@ static gradcl_status reduce(grc_spec *spec) {
     }
     if (desc->epsilon == 0)
         desc->epsilon = DEFAULT_EPSILON;
-    if (!desc->running)
+    if (!desc->running || desc->momentum == 0)
         desc->momentum = DEFAULT_MOMENTUM;
     grc_spec_set_activation(spec, desc->activation, &desc->alpha);
     pointwise->norm_groups = desc->groups;

@@ -2,16 +2,19 @@
 #include "core/arith.h"
 #include "ops/spec.h"
 
+#define DEFAULT_BETA1 0.9F
 #define DEFAULT_BETA2 0.999F
 #define DEFAULT_EPSILON 1e-8F
 
 static const grc_field fields[] = {
     {"momentum", GRC_AT(optimizer, momentum), .type = GRC_FIELD_FLOAT, .needs = GRC_IS_SGD},
     {"nesterov", GRC_AT(optimizer, nesterov), .choices = grc_flag_choices, .needs = GRC_IS_SGD},
-    {"beta1", GRC_AT(optimizer, beta1), .type = GRC_FIELD_FLOAT, .line_default = 0.9F, .needs = GRC_IS_ADAM},
-    {"beta2", GRC_AT(optimizer, beta2), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_BETA2, .needs = GRC_IS_ADAM},
-    {"epsilon", GRC_AT(optimizer, epsilon), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_EPSILON,
+    {"beta1", GRC_AT(optimizer, beta1), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_BETA1,
+     .given_offset = GRC_AT(optimizer, has_beta1), .needs = GRC_IS_ADAM},
+    {"beta2", GRC_AT(optimizer, beta2), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_BETA2, .zero_is_default = true,
      .needs = GRC_IS_ADAM},
+    {"epsilon", GRC_AT(optimizer, epsilon), .type = GRC_FIELD_FLOAT, .line_default = DEFAULT_EPSILON,
+     .zero_is_default = true, .needs = GRC_IS_ADAM},
     {"weight_decay", GRC_AT(optimizer, weight_decay), .type = GRC_FIELD_FLOAT},
     {"decoupled_decay", GRC_AT(optimizer, decoupled_decay), .choices = grc_flag_choices, .needs = GRC_IS_ADAM},
 };
@@ -31,6 +34,8 @@ static gradcl_status reduce(grc_spec *spec) {
     gradcl_optimizer_desc *desc = &spec->desc.optimizer;
     bool adam = spec->op->traits & GRC_IS_ADAM;
     GRC_TRY(check_fields(desc));
+    if (adam && desc->beta1 == 0 && !desc->has_beta1)
+        desc->beta1 = DEFAULT_BETA1;
     if (adam && desc->beta2 == 0)
         desc->beta2 = DEFAULT_BETA2;
     if (adam && desc->epsilon == 0)
@@ -50,7 +55,7 @@ static gradcl_status reduce(grc_spec *spec) {
 
 const grc_family grc_optimizer_family = {
     .desc_name = "gradcl_optimizer_desc",
-    .first_desc_size = GRC_SIZE_THROUGH(gradcl_optimizer_desc, decoupled_decay),
+    .first_desc_size = GRC_SIZE_THROUGH(gradcl_optimizer_desc, reserved),
     .desc_size = sizeof(gradcl_optimizer_desc),
     .tensor_offsets = {[GRADCL_X] = GRC_AT(optimizer, x),
                        [GRADCL_DX] = GRC_AT(optimizer, dx),
@@ -59,5 +64,6 @@ const grc_family grc_optimizer_family = {
     .fields = fields,
     .field_count = GRC_COUNT(fields),
     .min_rank = 1,
+    .reserved_offset = GRC_AT(optimizer, reserved),
     .reduce = reduce,
 };

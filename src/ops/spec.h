@@ -48,7 +48,8 @@ typedef struct grc_field {
     grc_field_type type;
     unsigned needs; /* traits of the operators that have it */
     bool required;
-    bool is_signed; /* a list whose default is 0 and whose values may be negative */
+    bool zero_is_default; /* of a float in a descriptor, so a line may not say 0 */
+    bool is_signed;       /* a list whose default is 0 and whose values may be negative */
 } grc_field;
 
 typedef union grc_desc {

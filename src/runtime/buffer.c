@@ -33,6 +33,24 @@ gradcl_status gradcl_buffer_wrap(gradcl_context *context, cl_mem memory, gradcl_
     return new_buffer(context, &adopted, buffer);
 }
 
+static gradcl_status check_access(gradcl_access access) {
+    return access >= GRADCL_READ && access <= GRADCL_READ_WRITE
+               ? GRADCL_OK
+               : GRC_INVALID("access is %d, which is not a gradcl_access", (int)access);
+}
+
+gradcl_status gradcl_buffer_wrap_host(gradcl_context *context, void *data, uint64_t bytes, gradcl_access access,
+                                      gradcl_buffer **buffer) {
+    GRC_REQUIRE_RESULT(buffer);
+    GRC_REQUIRE(context);
+    if (bytes)
+        GRC_REQUIRE(data);
+    GRC_TRY(check_access(access));
+    grc_memory borrowed;
+    GRC_TRY(grc_memory_borrow(&context->link, data, bytes, access, &borrowed));
+    return new_buffer(context, &borrowed, buffer);
+}
+
 void gradcl_buffer_retain(gradcl_buffer *buffer) {
     if (buffer)
         grc_add_reference(&buffer->references);
@@ -83,8 +101,7 @@ gradcl_status gradcl_buffer_map(gradcl_buffer *buffer, gradcl_stream *stream, ui
                                 gradcl_access access, void **pointer) {
     GRC_REQUIRE_RESULT(pointer);
     GRC_REQUIRE(buffer);
-    if (access < GRADCL_READ || access > GRADCL_READ_WRITE)
-        return GRC_INVALID("access is %d, which is not a gradcl_access", (int)access);
+    GRC_TRY(check_access(access));
     GRC_TRY(check_transfer(buffer, &stream, offset, bytes));
     return grc_memory_map(stream->queue, buffer->memory.handle, offset, bytes, access, pointer);
 }

@@ -40,7 +40,7 @@ gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl
                            " from offset %" PRIu64,
                            name, buffer->memory.bytes, needed, offset);
     if (operand.access & ~(uint32_t)buffer->memory.kernel_access)
-        return GRC_INVALID("the cl_mem of %s is %s-only", name,
+        return GRC_INVALID("the buffer of %s is %s-only", name,
                            buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
     return GRADCL_OK;
 }

@@ -106,8 +106,8 @@ static gradcl_status compete(tuner *t, const char *solver, grc_entrant *entrant,
 
 static grc_verdict judge_named(tuner *t, const char *solver) {
     const gradcl_tune_options *options = t->options;
-    gradcl_tune_progress progress = {solver, gradcl_op_solver(leader(t)->op), grc_seconds() - t->start,
-                                     options->budget_seconds};
+    gradcl_tune_progress progress = {sizeof progress, .candidate = solver, gradcl_op_solver(leader(t)->op),
+                                     grc_seconds() - t->start, options->budget_seconds};
     gradcl_tune_action action =
         options->progress ? options->progress(options->progress_user, &progress) : GRADCL_TUNE_CONTINUE;
     if (action == GRADCL_TUNE_CANCEL) {

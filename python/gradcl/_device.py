@@ -1,0 +1,191 @@
+"""Devices, and arrays on them."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _library as c
+
+Shape = tuple[int, ...]
+TYPE_NAMES = {
+    np.dtype(kind): name for kind, name in (("f4", "f32"), ("f2", "f16"), ("i8", "i64"), ("i4", "i32"), ("u4", "u32"))
+}
+FLOAT32 = np.dtype("f4")
+# Some CPU drivers copy host memory that is less aligned than this.
+ALIGNMENT = 128
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    kind: str  # "gpu", "cpu", "accelerator" or "other"
+    vendor: str
+    platform: str
+    driver: str
+    compute_units: int
+    memory_bytes: int
+    unsupported: str  # why gradcl cannot use it, or ""
+
+
+def _describe(get_info: Any, subject: Any) -> Device:
+    info = c.DeviceInfo(ctypes.sizeof(c.DeviceInfo))
+    c.check(get_info(subject, ctypes.byref(info)))
+    texts = {
+        key: getattr(info, key).decode(errors="replace")
+        for key in ("name", "vendor", "platform", "driver", "unsupported")
+    }
+    kind = ("other", "cpu", "gpu", "accelerator")[info.kind]
+    return Device(kind=kind, compute_units=info.compute_units, memory_bytes=info.memory_bytes, **texts)
+
+
+def devices() -> list[Device]:
+    """The OpenCL devices, best first."""
+    c.enter_driver()
+    count = ctypes.c_uint32()
+    c.check(c.device_count(ctypes.byref(count)))
+    return [_describe(c.device_get_info, index) for index in range(count.value)]
+
+
+class Context:
+    """On a CPU, kernels work on NumPy's own memory, and each call waits. Elsewhere they work on copies."""
+
+    current: Context | None = None
+    lock = threading.Lock()
+
+    def __init__(self, device: int | str | None) -> None:
+        c.enter_driver()
+        options = c.ContextOptions(ctypes.sizeof(c.ContextOptions), 0, None if device is None else str(device).encode())
+        self.handle = c.Handle(c.context_create, c.context_release, ctypes.byref(options))
+        self.stream = c.context_stream(self.handle.pointer)
+        self.device = _describe(c.context_get_device_info, self.handle.pointer)
+        self.shares_memory = self.device.kind == "cpu"
+        self.writes_through = self.shares_memory and self._writes_through()
+        self.operators: dict[Any, Any] = {}
+
+    def _writes_through(self) -> bool:
+        """Whether the driver keeps no copy of aligned host memory, so that results need no mapping."""
+        probe, start = allocate((1,), (1,), np.dtype("u1"), 1)
+        probe[0] = 0
+        buffer = c.Handle(c.buffer_wrap_host, c.buffer_release, self.handle.pointer, start, 1, c.READ_WRITE)
+        c.check(c.buffer_upload(buffer.pointer, None, 0, b"\1", 1))
+        return bool(probe[0])
+
+
+def context() -> Context:
+    c.enter_driver()
+    if Context.current is None:
+        with Context.lock:
+            Context.current = Context.current or Context(None)
+    return Context.current
+
+
+def set_device(device: int | str | None) -> Device:
+    """Choose the device by its index or part of its name. The default is $GRADCL_DEVICE, else the best."""
+    Context.current = Context(device)
+    return Context.current.device
+
+
+def get_device() -> Device:
+    """The device in use."""
+    return context().device
+
+
+def synchronize() -> None:
+    """Wait for all work on the device."""
+    c.check(c.stream_finish(context().stream))
+
+
+def usable(values: ArrayLike, integers: bool = False) -> NDArray[Any]:
+    """The array itself if kernels can read it, else a converted copy."""
+    array = np.asarray(values)
+    if array.dtype is FLOAT32 and not integers and array.flags.carray:
+        return array
+    kind = array.dtype.kind
+    if kind not in ("biu" if integers else "biuf"):
+        raise c.InvalidArgumentError(
+            f"an array is {array.dtype}; it must hold {'whole' if integers else 'real'} numbers"
+        )
+    dtype = array.dtype.newbyteorder("=")
+    if dtype not in TYPE_NAMES or (kind == "f") == integers:
+        dtype = np.dtype(np.int64 if integers else np.float32)
+    in_order = array.flags.aligned and min(array.strides, default=0) >= 0
+    return array if in_order and dtype == array.dtype else array.astype(dtype)
+
+
+def address(array: NDArray[Any]) -> int:
+    return array.ctypes.data
+
+
+def span_bytes(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> int:
+    """From the first element to the end of the last."""
+    return (
+        0
+        if 0 in shape
+        else sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) + dtype.itemsize
+    )
+
+
+def allocate(shape: Shape, strides: Shape, dtype: np.dtype[Any], span: int) -> tuple[NDArray[Any], int]:
+    """An aligned array, and its address."""
+    memory = np.empty(span + ALIGNMENT, np.uint8)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    skipped = -start % ALIGNMENT
+    return np.ndarray(shape, dtype, memory, skipped, strides), start + skipped
+
+
+class DeviceArray:
+    """An array on the device. An operator that is given one returns them, so a chain of calls copies nothing.
+
+    Make one with `to_device`. On a CPU it shares its memory with NumPy.
+    """
+
+    __slots__ = ("_context", "_memory", "dtype", "shape", "strides")
+
+    def __init__(self, owner: Context, like: Any, memory: NDArray[Any] | c.Handle) -> None:
+        self._context, self._memory = owner, memory
+        self.shape: Shape = like.shape
+        self.strides: Shape = like.strides
+        self.dtype: np.dtype[Any] = like.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def numpy(self) -> NDArray[Any]:
+        """Wait for its values, and return them."""
+        if not isinstance(self._memory, c.Handle):
+            return self._memory
+        c.enter_driver()
+        span = span_bytes(self.shape, self.strides, self.dtype)
+        array, start = allocate(self.shape, self.strides, self.dtype, span)
+        c.check(c.buffer_download(self._memory.pointer, None, 0, start, span))
+        return array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self._context.device.name!r})"
+
+
+def upload(owner: Context, array: NDArray[Any]) -> c.Handle:
+    span = span_bytes(array.shape, array.strides, array.dtype)
+    buffer = c.Handle(c.buffer_create, c.buffer_release, owner.handle.pointer, span)
+    c.check(c.buffer_upload(buffer.pointer, None, 0, address(array), span))
+    return buffer
+
+
+def to_device(values: ArrayLike | DeviceArray) -> DeviceArray:
+    """Floats become float32 unless they are float16, and integers stay integers, for labels and indices."""
+    owner = context()
+    if isinstance(values, DeviceArray) and values._context is owner:
+        return values
+    array = np.asarray(values)
+    array = usable(array, integers=array.dtype.kind in "iu")
+    return DeviceArray(owner, array, array if owner.shares_memory else upload(owner, array))

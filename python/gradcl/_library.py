@@ -1,0 +1,144 @@
+"""The C library, through ctypes, which releases the GIL for each call."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable
+from ctypes import c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+READ, WRITE, READ_WRITE = 1, 2, 3
+
+
+class Error(RuntimeError):
+    """A failure in gradcl. `status` is the C library's gradcl_status, if it came from there."""
+
+    status: int | None = None
+
+
+class InvalidArgumentError(Error, ValueError):
+    """The call is wrong on any device."""
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """The call is valid, but this device or version cannot serve it."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """On the host or the device."""
+
+
+def struct(**fields: Any) -> Any:
+    return type("Struct", (ctypes.Structure,), {"_fields_": list(fields.items())})
+
+
+Tensor = struct(
+    type=c_uint32, layout=c_uint32, rank=c_uint32, reserved=c_uint32, sizes=c_int64 * 8, strides=c_int64 * 8
+)
+Operand = struct(role=c_uint32, index=c_uint32, access=c_uint32, reserved=c_uint32, tensor=Tensor)
+Binding = struct(role=c_uint32, index=c_uint32, buffer=c_void_p, weights=c_void_p, offset=c_uint64)
+Scalar = struct(role=c_uint32, reserved=c_uint32, value=c_double)
+RunArgs = struct(
+    struct_size=c_uint32,
+    binding_count=c_uint32,
+    bindings=c_void_p,
+    workspace=c_void_p,
+    done=c_void_p,
+    workspace_offset=c_uint64,
+    scalars=c_void_p,
+    scalar_count=c_uint64,
+)
+ContextOptions = struct(struct_size=c_uint32, effort=c_uint32, device=c_char_p, rest=c_char * 64)
+DeviceInfo = struct(
+    struct_size=c_uint32,
+    kind=c_uint32,
+    compute_units=c_uint32,
+    unified_memory=c_uint32,
+    memory_bytes=c_uint64,
+    max_buffer_bytes=c_uint64,
+    name=c_char * 256,
+    vendor=c_char * 128,
+    platform=c_char * 128,
+    driver=c_char * 128,
+    unsupported=c_char * 128,
+)
+
+# $GRADCL_LIBRARY lets a checkout's package use its build folder.
+_library = ctypes.CDLL(os.environ.get("GRADCL_LIBRARY") or str(Path(__file__).with_name("libgradcl.so")))
+
+
+def _function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+    function = getattr(_library, f"gradcl_{name}")
+    function.restype, function.argtypes = result, parameters
+    return function  # type: ignore[no-any-return]
+
+
+version = _function("version", c_char_p)
+last_error = _function("last_error", c_char_p)
+role_name = _function("role_name", c_char_p, c_int)
+device_count = _function("device_count", c_int, c_void_p)
+device_get_info = _function("device_get_info", c_int, c_uint32, c_void_p)
+context_create = _function("context_create", c_int, c_void_p, c_void_p)
+context_release = _function("context_release", None, c_void_p)
+context_get_device_info = _function("context_get_device_info", c_int, c_void_p, c_void_p)
+context_stream = _function("context_stream", c_void_p, c_void_p)
+stream_finish = _function("stream_finish", c_int, c_void_p)
+buffer_create = _function("buffer_create", c_int, c_void_p, c_uint64, c_void_p)
+buffer_wrap_host = _function("buffer_wrap_host", c_int, c_void_p, c_void_p, c_uint64, c_int, c_void_p)
+buffer_release = _function("buffer_release", None, c_void_p)
+buffer_upload = _function("buffer_upload", c_int, c_void_p, c_void_p, c_uint64, c_void_p, c_size_t)
+buffer_download = _function("buffer_download", c_int, c_void_p, c_void_p, c_uint64, c_void_p, c_size_t)
+buffer_map = _function("buffer_map", c_int, c_void_p, c_void_p, c_uint64, c_size_t, c_int, c_void_p)
+buffer_unmap = _function("buffer_unmap", c_int, c_void_p, c_void_p, c_void_p)
+op_create = _function("op_create", c_int, c_void_p, c_char_p, c_void_p)
+op_release = _function("op_release", None, c_void_p)
+op_operand = _function("op_operand", ctypes.POINTER(Operand), c_void_p, c_uint32)
+op_run = _function("op_run", c_int, c_void_p, c_void_p, c_void_p)
+
+
+def check(status: int) -> None:
+    if status:
+        kinds = {1: InvalidArgumentError, 2: UnsupportedError, 4: OutOfMemoryError}
+        error = kinds.get(status, Error)(last_error().decode(errors="replace"))
+        error.status = status
+        raise error
+
+
+class _Process:
+    """OpenCL drivers hang in a child that is forked after they have started."""
+
+    has_driver = is_forked = False
+
+
+def _note_fork() -> None:
+    _Process.is_forked = _Process.has_driver
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def enter_driver() -> None:
+    if _Process.is_forked:
+        raise Error("gradcl cannot be used in a process forked after its first use; use multiprocessing's 'spawn'")
+    if not _Process.has_driver:
+        # Linux often wakes two of PoCL's workers on one core. PoCL pins worker i to CPU i, so only with every CPU allowed.
+        if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == os.cpu_count():
+            os.environ.setdefault("POCL_AFFINITY", "1")
+        _Process.has_driver = True
+
+
+class Handle:
+    """Owns what a `create` function makes."""
+
+    __slots__ = ("_release", "pointer")
+
+    def __init__(self, create: Callable[..., int], release: Callable[..., None], *arguments: Any) -> None:
+        self.pointer, self._release = c_void_p(), release
+        check(create(*arguments, ctypes.byref(self.pointer)))
+
+    def __del__(self, process: type[_Process] = _Process) -> None:
+        if not process.is_forked:
+            self._release(self.pointer)

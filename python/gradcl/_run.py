@@ -1,0 +1,231 @@
+"""Running any operator: its problem line, the cache of operators, and binding arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _library as c
+from ._device import (
+    ALIGNMENT,
+    TYPE_NAMES,
+    Context,
+    DeviceArray,
+    Shape,
+    address,
+    allocate,
+    context,
+    span_bytes,
+    upload,
+    usable,
+)
+
+MAX_CACHED_OPERATORS = 1024
+DTYPES = (None, *TYPE_NAMES)  # by gradcl_type
+SCALARS = {"learning_rate": 1, "step": 2}
+SHAPE_KEYS = {"x": "x", "dx": "x", "y": "y", "dy": "y", "w": "w", "dw": "w", "other": "other"}
+SWITCHES = {"bias": "bias", "dbias": "bias", "indices": "indices"}
+NORM_SWITCHES = {"w": "affine", "bias": "affine", "running_mean": "running"}
+INTEGER_ROLES = ("indices", "labels")
+RUN_ARGS_BYTES = ctypes.sizeof(c.RunArgs)
+
+
+class Operand(NamedTuple):
+    name: str
+    access: int
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype[Any]
+    span: int
+
+
+def text_of(key: str, value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(int(value))
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return ("x" if key in SHAPE_KEYS else ",").join(text_of(key, item) for item in value)
+    if len(str(value).split()) != 1:
+        raise c.InvalidArgumentError(f"{key} is {value!r}; it must be a number, a word or a sequence of numbers")
+    return str(value)
+
+
+def has_channels_last(array: Any) -> bool:
+    spatial = [stride for size, stride in zip(array.shape[2:], array.strides[2:], strict=True) if size > 1]
+    return bool(spatial) and array.shape[1] > 1 and array.strides[1] < min(spatial)
+
+
+def problem_line(op: str, arrays: dict[str, Any], options: dict[str, Any]) -> str:
+    """Outputs follow the type and the layout of the first array that has the most axes."""
+    keys = {key: text_of(key, value) for key, value in options.items()}
+    is_norm = "_norm" in op
+    leader = max(arrays.values(), key=lambda array: array.ndim * (array.dtype.kind == "f"), default=None)
+    if leader is not None and leader.dtype.kind == "f":
+        keys = {"type": TYPE_NAMES[leader.dtype], "layout": "last" if has_channels_last(leader) else "first"} | keys
+    for name, array in arrays.items():
+        keys[f"{name}.type"] = TYPE_NAMES[array.dtype]
+        keys[f"{name}.strides"] = text_of("strides", [stride // array.dtype.itemsize for stride in array.strides] or 1)
+        if switch := (NORM_SWITCHES if is_norm else SWITCHES).get(name):
+            keys.setdefault(switch, "1")
+        elif name in SHAPE_KEYS and not (is_norm and name == "dw"):
+            keys.setdefault(SHAPE_KEYS[name], text_of("x", array.shape or 1))
+    return " ".join([op, *(f"{key}={value}" for key, value in keys.items())])
+
+
+class Operator:
+    def __init__(self, owner: Context, op: str, arrays: dict[str, Any], options: dict[str, Any]) -> None:
+        line = problem_line(op, arrays, options)
+        self.handle = c.Handle(c.op_create, c.op_release, owner.handle.pointer, line.encode())
+        found = itertools.takewhile(bool, (c.op_operand(self.handle.pointer, i) for i in itertools.count()))
+        raw = [pointer.contents for pointer in found]
+        self.operands = [describe(op, operand, arrays, options) for operand in raw]
+        self.bindings_type = c.Binding * len(raw)
+        self.blank_bindings = bytes(self.bindings_type(*((operand.role,) for operand in raw)))
+        self.works_in_place = any(operand.access != c.READ and operand.name in arrays for operand in self.operands)
+        for name in arrays.keys() - {operand.name for operand in self.operands}:
+            raise c.InvalidArgumentError(f"{op}: {name} is given, but this operator has no such tensor")
+
+
+def describe(op: str, operand: Any, arrays: dict[str, Any], options: dict[str, Any]) -> Operand:
+    name, tensor = c.role_name(operand.role).decode(), operand.tensor
+    dtype: Any = DTYPES[tensor.type]
+    shape = tuple(tensor.sizes[: tensor.rank])
+    strides = tuple(stride * dtype.itemsize for stride in tensor.strides[: tensor.rank])
+    if name in arrays and (arrays[name].shape or (1,)) != shape:
+        raise c.InvalidArgumentError(f"{op}: {name} has shape {arrays[name].shape} but must have {shape}")
+    if name not in arrays and operand.access & c.READ:
+        raise c.InvalidArgumentError(f"{op}: {name} is missing")
+    if op == "loss" and name == "y" and options.get("reduction") != "none":
+        shape = strides = ()
+    return Operand(name, operand.access, shape, strides, dtype, span_bytes(shape, strides, dtype))
+
+
+def find_operator(owner: Context, op: str, arrays: dict[str, Any], options: dict[str, Any]) -> Operator:
+    key: Any = (op, *options.items(), *[(name, a.shape, a.strides, a.dtype) for name, a in arrays.items()])
+    try:
+        found = owner.operators.get(key)
+    except TypeError:  # a list among the options
+        return find_operator(owner, op, arrays, {key: text_of(key, value) for key, value in options.items()})
+    if found is None:
+        found = Operator(owner, op, arrays, options)
+        with Context.lock:
+            if len(owner.operators) >= MAX_CACHED_OPERATORS:
+                del owner.operators[next(iter(owner.operators))]
+            owner.operators[key] = found
+    return found
+
+
+def enqueue(operator: Operator, bindings: Any, scalars: Any) -> None:
+    arguments = c.RunArgs(RUN_ARGS_BYTES, len(bindings), ctypes.addressof(bindings))
+    if scalars:
+        arguments.scalars, arguments.scalar_count = ctypes.addressof(scalars), len(scalars)
+    c.check(c.op_run(operator.handle.pointer, None, ctypes.byref(arguments)))
+
+
+def run_in_host_memory(owner: Context, operator: Operator, arrays: dict[str, Any], scalars: Any) -> dict[str, Any]:
+    bindings = operator.bindings_type.from_buffer_copy(operator.blank_bindings)
+    buffers, shadowed, results = [], [], {}
+    made = ctypes.c_void_p()
+    try:
+        for binding, (name, access, shape, strides, dtype, span) in zip(bindings, operator.operands, strict=True):
+            array = arrays.get(name)
+            if array is None:
+                array, start = allocate(shape, strides, dtype, span)
+            else:
+                start = address(array)
+            # Reading from a little before the array is harmless: it is in the same page.
+            binding.offset = skipped = start % ALIGNMENT if access == c.READ else 0
+            c.check(
+                c.buffer_wrap_host(owner.handle.pointer, start - skipped, span + skipped, access, ctypes.byref(made))
+            )
+            binding.buffer = buffer = made.value
+            buffers.append(buffer)
+            if access != c.READ:
+                results[name] = array
+                if start % ALIGNMENT or not owner.writes_through:
+                    shadowed.append((buffer, span))
+        enqueue(operator, bindings, scalars)
+        for buffer, span in shadowed:  # makes a driver that kept a copy write it back
+            c.check(c.buffer_map(buffer, None, 0, span, c.READ, ctypes.byref(made)))
+            c.check(c.buffer_unmap(buffer, None, made))
+        c.check(c.stream_finish(owner.stream))
+    except BaseException:
+        c.stream_finish(owner.stream)  # a kernel must not outlive the arrays
+        raise
+    finally:
+        for buffer in buffers:
+            c.buffer_release(buffer)
+    return results
+
+
+def run_in_device_memory(owner: Context, operator: Operator, arrays: dict[str, Any], scalars: Any) -> dict[str, Any]:
+    bindings = operator.bindings_type.from_buffer_copy(operator.blank_bindings)
+    on_device: dict[str, Any] = {}
+    for binding, operand in zip(bindings, operator.operands, strict=True):
+        array = arrays.get(operand.name)
+        if array is None:
+            buffer = c.Handle(c.buffer_create, c.buffer_release, owner.handle.pointer, operand.span)
+            array = DeviceArray(owner, operand, buffer)
+        elif not isinstance(array, DeviceArray):
+            array = DeviceArray(owner, array, upload(owner, array))
+        on_device[operand.name] = array
+        binding.buffer = array._memory.pointer
+    enqueue(operator, bindings, scalars)
+    results = {operand.name: on_device[operand.name] for operand in operator.operands if operand.access != c.READ}
+    for name in results.keys() & arrays.keys():
+        if results[name] is not arrays[name]:
+            arrays[name][...] = results[name].numpy()
+            results[name] = arrays[name]
+    return results
+
+
+def check_writable(operator: Operator, arrays: dict[str, Any], given: dict[str, Any]) -> None:
+    for operand in operator.operands:
+        array = arrays.get(operand.name)
+        if operand.access == c.READ or not isinstance(array, np.ndarray):
+            continue
+        original = given[operand.name]
+        if not array.flags.writeable or not (isinstance(original, DeviceArray) or array is original):
+            raise c.InvalidArgumentError(
+                f"{operand.name} is updated in place, so it must be a writable float32 or float16 array with no negative strides"
+            )
+        for name, other in arrays.items():
+            if name != operand.name and isinstance(other, np.ndarray) and np.shares_memory(array, other):
+                raise c.InvalidArgumentError(f"{operand.name} is updated in place, so it must not overlap {name}")
+
+
+def call(op: str, given: dict[str, Any], options: Any, scalars: Any = None) -> dict[str, Any]:
+    """Arrays and options that are None are left out."""
+    owner = context()
+    arrays, stays = {}, False
+    for name, value in given.items():
+        if isinstance(value, DeviceArray):
+            if value._context is not owner:
+                raise c.InvalidArgumentError(f"{name} is from before set_device; pass it through to_device")
+            stays, arrays[name] = True, value._memory if owner.shares_memory else value
+        elif value is not None:
+            arrays[name] = usable(value, name in INTEGER_ROLES)
+    operator = find_operator(owner, op, arrays, {key: value for key, value in options.items() if value is not None})
+    if operator.works_in_place:
+        check_writable(operator, arrays, given)
+    if scalars:
+        scalars = (c.Scalar * len(scalars))(*((SCALARS[name], 0, value) for name, value in scalars.items()))
+    if owner.shares_memory:
+        results = run_in_host_memory(owner, operator, arrays, scalars)
+        return {name: DeviceArray(owner, a, a) for name, a in results.items()} if stays else results
+    results = run_in_device_memory(owner, operator, arrays, scalars)
+    return results if stays else {name: np.asarray(array) for name, array in results.items()}
+
+
+def run(op: str, /, **arguments: Any) -> dict[str, Any]:
+    """Run any operator by the names of its problem line, and return its outputs by name.
+
+    Arrays are its tensors, and everything else is a key or a run scalar. An array that is given for an output is written
+    in place: `run("conv_grad_input", dy=dy, w=w, dx=dx, accumulate=True)`.
+    """
+    arrays = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray | DeviceArray)}
+    scalars = {name: arguments[name] for name in SCALARS if name in arguments}
+    return call(op, arrays, {k: v for k, v in arguments.items() if k not in arrays and k not in scalars}, scalars)

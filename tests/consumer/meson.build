@@ -1,0 +1,2 @@
+project('consumer', 'c')
+executable('quickstart', 'quickstart.c', dependencies: dependency('gradcl', fallback: 'gradcl'))

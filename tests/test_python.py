@@ -1,0 +1,178 @@
+"""The Python package, with NumPy alone."""
+
+import multiprocessing
+import resource
+import threading
+import time
+import unittest
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import chainer_examples
+import numpy as np
+
+import gradcl
+from gradcl import _device, _run
+
+RANDOM = np.random.default_rng(0)
+
+
+def draw(*shape):
+    return RANDOM.uniform(0.5, 1, shape).astype("f")
+
+
+def dot(a, b):
+    return np.vdot(np.asarray(a, float), np.asarray(b, float))
+
+
+class SharedMemory(unittest.TestCase):
+    shares_memory = True
+
+    def setUp(self):
+        owner = _device.context()
+        self.addCleanup(setattr, owner, "shares_memory", owner.shares_memory)
+        owner.shares_memory &= self.shares_memory
+
+    def test_chainers_examples(self):
+        chainer_examples.main()
+
+    def test_any_strides_and_types_give_the_same_values(self):
+        x = RANDOM.integers(-9, 9, (2, 4, 6, 10)).astype("f")
+        odd = np.ndarray(x.shape, "f", np.zeros(x.nbytes + 1, "u1"), 1)
+        odd[...] = x
+        views = [x, x[:, 1:3, :, ::2], x[::-1, :, ::-1], np.asfortranarray(x), np.broadcast_to(x[:1, :, :1], x.shape)]
+        for view in [*views, odd, x[:0], x.astype(">f4"), x.astype(float), x.astype(int), x.astype("f2"), x.tolist()]:
+            y = gradcl.add(view, view)
+            self.assertEqual(y.dtype, "f2" if np.asarray(view).dtype == "f2" else "f4")
+            np.testing.assert_array_equal(y, 2 * np.asarray(view))
+
+    def test_channels_last_stays_last(self):
+        x = draw(2, 6, 6, 4).transpose(0, 3, 1, 2)
+        y = gradcl.max_pool(x, 2, stride=[2, 2])
+        np.testing.assert_array_equal(y, x.reshape(2, 4, 3, 2, 3, 2).max((3, 5)))
+        self.assertEqual(y.strides[1], 4)
+
+    def test_device_arrays_chain(self):
+        x = draw(3, 5)
+        y = gradcl.add(gradcl.multiply(gradcl.to_device(x), x), gradcl.to_device(x[0]))
+        self.assertEqual((type(y), y.shape, y.dtype), (gradcl.DeviceArray, (3, 5), "f4"))
+        np.testing.assert_allclose(y, x * x + x[0], rtol=1e-6)
+
+    def test_updates_happen_in_place_or_are_refused(self):
+        base, moment = np.ones(6, "f"), gradcl.to_device(np.zeros(3, "f"))
+        for _ in range(2):
+            gradcl.sgd(base[::2], np.ones(3), 0.5, moment, momentum=0.5)
+        np.testing.assert_array_equal(base, [-0.25, 1] * 3)
+        gradcl.run("copy_grad", dy=np.ones(6, "f"), dx=base, accumulate=True)
+        np.testing.assert_array_equal(base, [0.75, 2] * 3)
+        for x, dx in ((np.ones(6), base), (base[::-1], base.copy()), (base, base)):
+            self.assertRaisesRegex(gradcl.InvalidArgumentError, "in place", gradcl.sgd, x, dx, 0.1)
+
+
+class DeviceMemory(SharedMemory):
+    """The path that a GPU takes."""
+
+    shares_memory = False
+
+
+class Package(unittest.TestCase):
+    def test_each_gradient_function_is_the_adjoint_of_its_operator(self):
+        x, w, slopes, other = draw(2, 4, 6, 5), draw(4, 4, 3, 2), draw(4), draw(6, 1)
+        indices = gradcl.max_pool_with_indices(x, 2)[1]
+        cases = [
+            (gradcl.conv(x, w, stride=2), x, lambda dy: gradcl.conv_grad_input(dy, w, x.shape, stride=2)),
+            (gradcl.conv(x, w), w, lambda dy: gradcl.conv_grad_weight(x, dy, w.shape)[0]),
+            (gradcl.conv_transpose(x, w), x, lambda dy: gradcl.conv_transpose_grad_input(dy, w, x.shape)),
+            (gradcl.conv_transpose(x, w), w, lambda dy: gradcl.conv_transpose_grad_weight(x, dy, w.shape)[0]),
+            (gradcl.max_pool(x, 2), x, lambda dy: gradcl.max_pool_grad(dy, x, 2)),
+            (gradcl.max_pool(x, 2), x, lambda dy: gradcl.max_pool_grad_from_indices(dy, indices, x.shape, 2)),
+            (gradcl.avg_pool(x, 3), x, lambda dy: gradcl.avg_pool_grad(dy, x.shape, 3)),
+            (gradcl.resample(x, (2, 4, 9, 9)), x, lambda dy: gradcl.resample_grad(dy, x.shape)),
+            (gradcl.activation(x, "relu"), x, lambda dy: gradcl.activation_grad(dy, "relu", y=x)),
+            (gradcl.prelu(-x, slopes), -x, lambda dy: gradcl.prelu_grad_input(dy, -x, slopes)),
+            (gradcl.prelu(-x, slopes), slopes, lambda dy: gradcl.prelu_grad_weight(-x, dy, (4,))),
+            (gradcl.add(other, 0 * x), other, lambda dy: gradcl.add_grad(dy, other.shape)),
+            (gradcl.multiply(x, other), other, lambda dy: gradcl.multiply_grad(dy, x, other.shape)),
+            (gradcl.copy(x), x, gradcl.copy_grad),
+            (gradcl.pad(x, pad=(2, -1)), x, lambda dy: gradcl.pad_grad(dy, x.shape, pad=(2, -1))),
+            (gradcl.pixel_shuffle(x, 2), x, lambda dy: gradcl.pixel_shuffle_grad(dy, x.shape, 2)),
+        ]
+        for number, (y, argument, gradient) in enumerate(cases):
+            dy = draw(*y.shape)
+            self.assertAlmostEqual(dot(argument, gradient(dy)) / dot(y, dy), 1, 4, number)
+
+    def test_norms_losses_and_adam(self):
+        x, dy, ones, running = draw(3, 4, 5), draw(3, 4, 5), np.ones(4, "f"), np.zeros((2, 4), "f")
+        y, mean, variance = gradcl.batch_norm(x, ones, 0 * ones, *running, momentum=1)
+        np.testing.assert_allclose(running, [x.mean((0, 2)), x.var((0, 2), ddof=1)], 1e-5)
+        np.testing.assert_array_equal(y, gradcl.batch_norm_inference(x, mean, variance, ones, 0 * ones))
+        np.testing.assert_allclose(gradcl.batch_norm_grad_weight(x, dy, mean, variance)[1], dy.sum((0, 2)), 1e-5)
+        np.testing.assert_allclose(gradcl.batch_norm_grad_input(dy, x, mean, variance).sum((0, 2)), 0, atol=1e-4)
+        y, mean, variance = gradcl.group_norm(x, 2)
+        np.testing.assert_allclose(
+            gradcl.group_norm_grad_weight(x, dy, mean, variance)[0], (dy * y).sum((0, 2)), 0, 1e-4
+        )
+        np.testing.assert_allclose(gradcl.group_norm_grad_input(dy, x, mean, variance).sum((1, 2)), 0, atol=1e-4)
+        self.assertAlmostEqual(float(gradcl.loss(np.zeros((2, 4)), [[1], [3]], "cross_entropy")), np.log(4), 6)
+        np.testing.assert_allclose(gradcl.loss_grad(x, dy, "squared_error", reduction="sum"), 2 * (x - dy), 1e-6)
+        gradcl.adam(ones, draw(4), 0.25, *np.zeros((2, 4), "f"), step=1)
+        np.testing.assert_allclose(ones, 0.75, 1e-5)
+
+    def test_errors_carry_the_librarys_message(self):
+        x, w = draw(1, 2, 4), draw(2, 1, 3)
+        for words, attempt in {
+            "w has 3 input channels but x has 2": lambda: gradcl.deconvolution_nd(x, draw(3, 1, 3)),
+            "allow 8 to 10": lambda: gradcl.deconvolution_nd(x, w, stride=2, outsize=(11,)),
+            "outsize is": lambda: gradcl.deconvolution_nd(x, w, outsize=(6, 6)),
+            "bias has shape": lambda: gradcl.deconvolution_nd(x, w, draw(2)),
+            "unknown key 'strid'": lambda: gradcl.conv_transpose(x, w, strid=2),
+            "a number, a word": lambda: gradcl.conv_transpose(x, w, stride="2 pad=1"),
+            "real numbers": lambda: gradcl.copy(x.astype(complex)),
+            "dx is missing": lambda: gradcl.copy_grad(x, accumulate=True),
+        }.items():
+            self.assertRaisesRegex(ValueError, words, attempt)
+        self.assertRaisesRegex(gradcl.Error, "abacus", gradcl.set_device, "abacus")
+        self.assertIn(gradcl.get_device(), gradcl.devices())
+
+    def test_operators_are_cached_within_a_limit(self):
+        operators = _device.context().operators
+        for size in range(1, _run.MAX_CACHED_OPERATORS + 9):
+            gradcl.copy(np.ones(size, "f"))
+        before = list(operators.values())
+        gradcl.copy(np.zeros(size, "f"))
+        self.assertEqual((len(before), before), (_run.MAX_CACHED_OPERATORS, list(operators.values())))
+
+    def test_a_large_array_is_not_copied_on_a_cpu(self):
+        if gradcl.get_device().kind != "cpu":
+            self.skipTest("the device is not a CPU")
+        gradcl.add_grad(np.ones((9, 1 << 14), "f"), (1, 1 << 14))
+        x = np.ones((1 << 27) + 1, "f")[1:].reshape(-1, 1 << 14)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        on_device = gradcl.to_device(x)
+        self.assertEqual(gradcl.add_grad(on_device, (1, 1 << 14)).numpy().tolist(), [[1 << 13] * (1 << 14)])
+        self.assertTrue(np.shares_memory(on_device.numpy(), x))
+        self.assertLess(1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before), x.nbytes / 4)
+
+    def test_threads_share_operators_and_run_while_one_waits(self):
+        with ThreadPoolExecutor(8) as pool:
+            results = list(pool.map(lambda i: gradcl.add(np.full(99, i, "f"), np.ones(99, "f"))[98], range(200)))
+        self.assertEqual(results, list(range(1, 201)))
+        x, w = np.ones((4, 128, 96, 96), "f"), np.ones((128, 128, 5, 5), "f")
+        gradcl.conv(x[:1, :, :9], w)
+        worker, turns = threading.Thread(target=gradcl.conv, args=(x, w)), 0
+        worker.start()
+        while worker.is_alive():
+            turns += 1
+            time.sleep(0)
+        self.assertGreater(turns, 50)
+
+    def test_use_after_fork_raises(self):
+        gradcl.copy(draw(3))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                self.assertRaisesRegex(gradcl.Error, "forked", pool.apply_async(gradcl.copy, (draw(3),)).get, 60)
+
+
+if __name__ == "__main__":
+    unittest.main()
