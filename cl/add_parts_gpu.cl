@@ -1,23 +1,31 @@
 /* Adds the parts of a split sum in a fixed order, then the bias and the activation. With one part it is a strided copy,
- * which packs weights. A work-item writes one element; axis 0 is the fastest. */
+ * which packs weights. A team writes one run along axis 0, and its members take the parts in turn. */
 #include "common/activation.cl"
-#include "common/prelude.cl"
+#include "common/runs.cl"
+#include "common/team.cl"
 
-KERNEL add_parts_gpu(WORK, INPUT(src), INPUT(bias), OUTPUT(dst)) {
-    TAKE_WORK(item);
-    idx from = 0, to = 0, bias_at = 0;
-    for (int axis = 0; axis < sz->rank; axis++) {
-        idx at = take_digit(&item, sz->size[axis]);
+RUNS_KERNEL add_parts_gpu(WORK, INPUT(src), INPUT(bias), OUTPUT(dst)) {
+    __local float4 shared[TEAM_SLOTS];
+    TAKE_GROUP_WORK(group);
+    idx place = group * TEAMS + OWN_TEAM, rest = MIN(place, sz->places - 1);
+    idx first = take_digit(&rest, CEIL_DIV(sz->size[0], 4)) * 4, end = sz->size[0] - first;
+    idx from = first * sz->src_stride[0], to = first * sz->dst_stride[0], bias_at = first * sz->bias_stride[0];
+    for (int axis = 1; axis < sz->rank; axis++) {
+        idx at = take_digit(&rest, sz->size[axis]);
         from += at * sz->src_stride[axis];
         to += at * sz->dst_stride[axis];
         bias_at += at * sz->bias_stride[axis];
     }
-    float value = LOAD(src, src + src_offset + from);
-    for (idx part = 1; part < sz->parts; part++)
-        value += LOAD(src, src + src_offset + (from + part * sz->part_stride));
-    if (sz->has_bias)
-        value += LOAD(bias, bias + bias_offset + bias_at);
-    value = ACTIVATE(sz->activation, SIZE_AS_FLOAT(alpha), value);
-    dst += dst_offset + to;
-    STORE(dst, dst, sz->accumulate ? value + LOAD(dst, dst) : value);
+    float4 total = -0.0f; /* the sum that changes nothing */
+    for (idx part = MEMBER; part < sz->parts; part += TEAM)
+        total +=
+            LOAD_CLAMPED_RUN(src, src + src_offset, SRC_RUN, from + part * sz->part_stride, sz->src_stride[0], end);
+    JOIN_TEAM(shared, total, ADD);
+    if (MEMBER == 0 && place < sz->places) {
+        if (sz->has_bias)
+            total += LOAD_CLAMPED_RUN(bias, bias + bias_offset, RUN_STRIDED, bias_at, sz->bias_stride[0], end);
+        STORE_RUN(dst, dst + dst_offset, DST_RUN, to, sz->dst_stride[0], end,
+                  ACTIVATE(sz->activation, SIZE_AS_FLOAT(alpha), total), sz->accumulate);
+    }
+    END_GROUP_WORK(TEAM > 1);
 }

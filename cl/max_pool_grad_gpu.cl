@@ -57,7 +57,8 @@ INLINE float4 gather_won(SIZES, __global const src_t *dy, __local const int4 *wi
                 int4 won = winners[number_in(window - first_window, windows)] == own;
                 idx from = BASE(src, *p) + window.y * MAP_STRIDE(src, 0) + window.z * MAP_STRIDE(src, 1) +
                            window.w * MAP_STRIDE(src, 2);
-                total += select((float4)0.0f, LOAD_RUN(src, dy, SRC_RUN, from, RUN_STRIDE(src), 0, RUN_END(*p)), won);
+                total +=
+                    select((float4)0.0f, LOAD_CLAMPED_RUN(src, dy, SRC_RUN, from, RUN_STRIDE(src), RUN_END(*p)), won);
             }
         }
     }
@@ -78,7 +79,7 @@ RUNS_KERNEL max_pool_grad_gpu(WORK, INPUT(src), INPUT(aux), OUTPUT(dst)) {
     for (int first = 0, count = volume(windows); first < count; first += TEAMS) {
         int slot = first + OWN_TEAM;
         place window = place_in(tile, first_window + box_at(MIN(slot, count - 1), windows));
-        best found = find_best(sz, aux + aux_offset, &window, slot < count ? RUN_END(window) : 0);
+        best found = find_best(sz, aux + aux_offset, &window, RUN_END(window));
         JOIN_TEAM(shared, found, better);
         if (MEMBER == 0 && slot < count)
             winners[slot] = found.index;

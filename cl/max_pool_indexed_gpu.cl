@@ -29,7 +29,7 @@ RUNS_KERNEL max_pool_indexed_gpu(WORK, INPUT(src), INPUT(indices), OUTPUT(dst)) 
             float4 row = 0.0f;
             EACH_TAP(ranges, 2, w) {
                 both from = base + BOTH_OFFSETS(0, d) + BOTH_OFFSETS(1, h) + BOTH_OFFSETS(2, w);
-                float4 dy = LOAD_RUN(src, src + src_offset, SRC_RUN, from.x, RUN_STRIDE(src), 0, run_end);
+                float4 dy = LOAD_CLAMPED_RUN(src, src + src_offset, SRC_RUN, from.x, RUN_STRIDE(src), run_end);
                 row += select((float4)0.0f, dy, names_run(sz, indices + indices_offset, from.y, own, run_end));
             }
             plane += row;

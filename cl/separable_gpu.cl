@@ -17,8 +17,8 @@ RUNS_KERNEL separable_gpu(WORK, INPUT(src), OUTPUT(dst)) {
             idx from = base + SOURCE_OFFSET(src, ranges, 0, d) + SOURCE_OFFSET(src, ranges, 1, h);
             float4 row = -0.0f;
             EACH_OWN_TAP(ranges, 2, w) {
-                float4 value =
-                    LOAD_RUN(src, src, SRC_RUN, from + SOURCE_OFFSET(src, ranges, 2, w), RUN_STRIDE(src), 0, run_end);
+                float4 value = LOAD_CLAMPED_RUN(src, src, SRC_RUN, from + SOURCE_OFFSET(src, ranges, 2, w),
+                                                RUN_STRIDE(src), run_end);
                 row = MAD(value, (float4)WEIGHT(ranges, 2, w), row);
             }
             plane = MAD(row, (float4)WEIGHT(ranges, 1, h), plane);

@@ -23,7 +23,9 @@ def run(*command, folder=None):
 def clang(source, library, *options):
     libclc = Path(run("pkg-config", "--variable=libexecdir", "libclc").strip())
     link = ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", libclc / library)
-    return run("clang-19", "-x", "cl", "-cl-std=CL1.2", "-O3", "-w", *options, *link, "-S", source, "-o", "-")
+    return run(
+        "clang-19", "-x", "cl", "-cl-std=CL1.2", "-O3", "-pedantic-errors", *options, *link, "-S", source, "-o", "-"
+    )
 
 
 def number(pattern, text):

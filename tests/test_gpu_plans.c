@@ -1,4 +1,5 @@
 /* What GPUs would be given, and the parts of it that small random problems do not reach. */
+#include "core/embedded.h"
 #include "support.h"
 #include "tune/sample.h"
 
@@ -77,6 +78,7 @@ static void check_as(grc_device described, const char *const *lines, int count) 
     device->private_bytes = 0;
     device->resident_items = described.resident_items;
     device->enqueue_limit = described.enqueue_limit;
+    device->build_options = described.build_options ? described.build_options : device->build_options;
     device->has_fast_local_memory = described.has_fast_local_memory;
     for (int i = 0; i < count; i++) {
         grc_spec spec;
@@ -124,7 +126,17 @@ static void a_driver_that_ends_long_loops_gets_short_ones_or_a_refusal(void) {
     FAILS(grc_choose_by_guess(&device, &spec.problem, false, &choice), GRADCL_ERROR_UNSUPPORTED, "ends loops");
 }
 
-SUITE(gpu_plans, TEST(every_profile_gets_gpu_solvers_that_fit_it_for_the_suite),
+/* OpenCL C 1.2 forbids them. NVIDIA's compiler says so, and those built on a recent Clang do not. */
+static void no_kernel_has_a_variadic_macro(void) {
+    int count = 0;
+    for (const grc_embedded_file *file = grc_kernel_files; file->name; file++, count++) {
+        note("%s", file->name);
+        CHECK(!strstr((const char *)file->data, "...)"));
+    }
+    CHECK(count > 20);
+}
+
+SUITE(gpu_plans, TEST(no_kernel_has_a_variadic_macro), TEST(every_profile_gets_gpu_solvers_that_fit_it_for_the_suite),
       TEST(random_problems_get_gpu_solvers_within_a_workspace_limit),
       TEST(a_deep_narrow_sum_is_split_to_fill_a_large_gpu), TEST(a_long_launch_is_cut_up_for_a_small_gpu),
       TEST(a_large_gpus_plans_are_right), TEST(launches_in_many_pieces_are_right),

@@ -89,6 +89,13 @@ static void vectors_of_halves_need_no_alignment(void) {
         OK(grc_verify(shared_context(), &spec, solvers[i], 1));
 }
 
+/* Some of these integer sums are just under -88, where exp(-x) overflows but SiLU is still a normal number. */
+static void silu_may_underflow(void) {
+    grc_spec spec;
+    OK(grc_spec_from_line("conv x=1x300x2000 w=8x300x1 activation=silu", &spec));
+    OK(grc_verify(shared_context(), &spec, NULL, 1));
+}
+
 static void million_term_sums_of_positive_data_keep_their_bound(void) {
     static const char *const lines[] = {"conv_grad_weight x=4x2x500x500 w=3x2x1x1 bias=1",
                                         "conv_grad_weight x=1x4x1100000 w=4x1x1 groups=4 bias=1 layout=last",
@@ -214,7 +221,7 @@ static void a_hundred_image_sizes_compile_at_most_four_programs(void) {
 }
 
 SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit), TEST(large_layers_match_the_reference),
-      TEST(vectors_of_halves_need_no_alignment), TEST(million_term_sums_of_positive_data_keep_their_bound),
-      TEST(direct_arithmetic_switches_winograd_off), TEST(the_checker_notices_wrong_values_and_stray_writes),
-      TEST(a_nan_stays_in_its_group_and_sample), TEST(guesses_stay_within_the_workspace_limits),
-      TEST(a_hundred_image_sizes_compile_at_most_four_programs));
+      TEST(vectors_of_halves_need_no_alignment), TEST(silu_may_underflow),
+      TEST(million_term_sums_of_positive_data_keep_their_bound), TEST(direct_arithmetic_switches_winograd_off),
+      TEST(the_checker_notices_wrong_values_and_stray_writes), TEST(a_nan_stays_in_its_group_and_sample),
+      TEST(guesses_stay_within_the_workspace_limits), TEST(a_hundred_image_sizes_compile_at_most_four_programs));

@@ -26,7 +26,8 @@ INLINE best find_best(SIZES, __global const x_t *x, const place *p, idx run_end)
             idx row = base + SOURCE_OFFSET(x, ranges, 0, d) + SOURCE_OFFSET(x, ranges, 1, h);
             int row_index = SOURCE_OFFSET(logical, ranges, 0, d) + SOURCE_OFFSET(logical, ranges, 1, h);
             EACH_OWN_TAP(ranges, 2, w) {
-                float4 value = LOAD_RUN(x, x, X_RUN, row + SOURCE_OFFSET(x, ranges, 2, w), RUN_STRIDE(x), 0, run_end);
+                float4 value =
+                    LOAD_CLAMPED_RUN(x, x, X_RUN, row + SOURCE_OFFSET(x, ranges, 2, w), RUN_STRIDE(x), run_end);
                 int4 takes = BEATS(value, found.value) | (found.index < 0);
                 found.value = select(found.value, value, takes);
                 found.index = select(found.index, (int4)(row_index + (int)SOURCE_OFFSET(logical, ranges, 2, w)), takes);

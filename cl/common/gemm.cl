@@ -5,7 +5,8 @@
  * across them otherwise; neighbouring work-items load neighbouring cells.
  *
  * With STAGES 1 there is no local memory, and each work-item loads a private tile of its own part. With 2 the tiles are
- * shared. With 3 the next step's cells are also fetched into registers while this step multiplies. */
+ * shared. With 3 the next step's cells are also fetched into registers while this step multiplies. With 4 the steps
+ * also take turns in two copies of each tile, which saves one of their two barriers. */
 #include "runs.cl"
 
 #if STAGES > 1
@@ -23,8 +24,13 @@
 #endif
 
 #define THREADS(X) (X##_TILE / X##_PART)
-#define A_THREAD ((int)(LANES_ALONG_A ? get_local_id(0) % THREADS(A) : get_local_id(0) / THREADS(B)))
-#define B_THREAD ((int)(LANES_ALONG_A ? get_local_id(0) / THREADS(A) : get_local_id(0) % THREADS(B)))
+/* Eight neighbouring work-items lie along the leading operand and the next along the other, so that 32 of them read few
+ * distinct addresses of either. */
+#define SPAN(X, Y) MIN(THREADS(X), MAX(8, 32 / THREADS(Y)))
+#define LEADING(X, Y) (get_local_id(0) % SPAN(X, Y) + get_local_id(0) / (SPAN(X, Y) * THREADS(Y)) * SPAN(X, Y))
+#define TRAILING(X, Y) (get_local_id(0) / SPAN(X, Y) % THREADS(Y))
+#define A_THREAD ((int)(LANES_ALONG_A ? LEADING(A, B) : TRAILING(B, A)))
+#define B_THREAD ((int)(LANES_ALONG_A ? TRAILING(A, B) : LEADING(B, A)))
 /* Where in the tile this work-item's i-th row is. In a shared tile, work-items interleave by fours, so that together
  * they read every bank once. */
 #define ROW(X, i) (STAGES > 1 ? ((i) / 4 * THREADS(X) + X##_THREAD) * 4 + (i) % 4 : X##_THREAD * X##_PART + (i))
@@ -44,7 +50,8 @@
  * of its neighbours. */
 #define SKEW(X) (STAGES > 1 && X##_ALONG_TERMS ? MAX(4, 32 / TERM_CELLS(X)) : 0)
 #define LINE(X, term) ((term)*LOADED(X) + (term) / RUN_LENGTH(X##_RUN) * SKEW(X))
-#define DECLARE_TILE(X, name) TILE_SPACE float name[LINE(X, DEPTH)] __attribute__((aligned(16)))
+#define COPIES (STAGES == 4 ? 2 : 1)
+#define DECLARE_TILE(X, name) TILE_SPACE float name[COPIES * LINE(X, DEPTH)] __attribute__((aligned(16)))
 
 #define PUT_CELLS(X, tile, cells)                                                                                      \
     UNROLL                                                                                                             \
@@ -104,20 +111,22 @@ INLINE void multiply(struct cursor *c, idx steps, TILE_SPACE float *tile_a, TILE
     UNROLL
     for (int i = 0; i < A_PART; i++)
         sums[i] = totals[i] = 0.0f;
-    if (STAGES == 3 && steps > 0)
+    if (STAGES >= 3 && steps > 0)
         fetch(c, a, b);
     NO_UNROLL
     for (idx step = 1; step <= steps; step++) {
         if (STAGES < 3)
             fetch(c, a, b);
-        PUT_CELLS(A, tile_a, a);
-        PUT_CELLS(B, tile_b, b);
+        int copy = step & (COPIES - 1);
+        TILE_SPACE float *copy_a = tile_a + copy * LINE(A, DEPTH), *copy_b = tile_b + copy * LINE(B, DEPTH);
+        PUT_CELLS(A, copy_a, a);
+        PUT_CELLS(B, copy_b, b);
         SHARE_TILES();
-        if (STAGES == 3 && step < steps)
+        if (STAGES >= 3 && step < steps)
             fetch(c, a, b);
         NO_UNROLL
         for (int term = 0; term < DEPTH; term += UNROLLED_TERMS)
-            add_products(tile_a + LINE(A, term), tile_b + LINE(B, term), sums);
+            add_products(copy_a + LINE(A, term), copy_b + LINE(B, term), sums);
         if (BLOCK_STEPS && (step & (BLOCK_STEPS - 1)) == 0) {
             UNROLL
             for (int i = 0; i < A_PART; i++) {
@@ -125,7 +134,8 @@ INLINE void multiply(struct cursor *c, idx steps, TILE_SPACE float *tile_a, TILE
                 sums[i] = 0.0f;
             }
         }
-        SHARE_TILES();
+        if (COPIES == 1)
+            SHARE_TILES();
     }
     UNROLL
     for (int i = 0; i < (BLOCK_STEPS ? A_PART : 0); i++)

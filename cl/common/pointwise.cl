@@ -4,22 +4,26 @@
 
 #if VEC == 1
 typedef float vec;
-#define load_whole_float load_float
-#define load_whole_half load_half
-#define store_whole_float store_float
-#define store_whole_half store_half
 #define pack_lanes(lanes) ((lanes)[0])
 #define unpack_lanes(value, lanes) ((lanes)[0] = (value))
 #define LANE_FLOATS 0.0f
 #else
 #include "vector.cl"
-#define load_whole_float load_vec_float
-#define load_whole_half load_vec_half
-#define store_whole_float store_vec_float
-#define store_whole_half store_vec_half
 #define pack_lanes(lanes) PASTE(vload, VEC)(0, lanes)
 #define unpack_lanes(value, lanes) PASTE(vstore, VEC)(value, 0, lanes)
 #define LANE_FLOATS PASTE(convert_float, VEC)(LANE_NUMBERS)
+#endif
+
+/* WHOLE(load, float) moves a contiguous vector. A kernel that includes runs.cl first moves aligned ones only. */
+#if VEC == 1
+#define WHOLE(verb, type) verb##_##type
+#define MOVES_WHOLE(type, pointer) true
+#elif defined(IS_ALIGNED)
+#define WHOLE(verb, type) verb##4_##type
+#define MOVES_WHOLE IS_ALIGNED
+#else
+#define WHOLE(verb, type) verb##_vec_##type
+#define MOVES_WHOLE(type, pointer) true
 #endif
 
 /* A GPU needs its lanes in registers; a CPU needs a small program. */
@@ -48,11 +52,12 @@ typedef float vec;
     INLINE vec load_lanes_##type(__global const type *from, int k, idx stride, int count) {                            \
         if (BIT(BROADCASTS, k))                                                                                        \
             return load_##type(from);                                                                                  \
-        return BIT(CONTIGUOUS, k) && count == VEC ? load_whole_##type(from) : gather_##type(from, stride, count);      \
+        return BIT(CONTIGUOUS, k) && count == VEC && MOVES_WHOLE(type, from) ? WHOLE(load, type)(from)                 \
+                                                                             : gather_##type(from, stride, count);     \
     }                                                                                                                  \
     INLINE void store_lanes_##type(__global type *to, int k, idx stride, int count, vec value) {                       \
-        if (BIT(CONTIGUOUS, k) && count == VEC) {                                                                      \
-            store_whole_##type(to, value);                                                                             \
+        if (BIT(CONTIGUOUS, k) && count == VEC && MOVES_WHOLE(type, to)) {                                             \
+            WHOLE(store, type)(to, value);                                                                             \
             return;                                                                                                    \
         }                                                                                                              \
         float lanes[VEC];                                                                                              \
@@ -70,9 +75,9 @@ typedef float vec;
         return BIT(BROADCASTS, k) ? (vec)load_label(from) : gather_##type(from, stride, count);                        \
     }
 /* Labels are never written. */
-#define store_lanes_long(...)
-#define store_lanes_int(...)
-#define store_lanes_uint(...)
+#define store_lanes_long(to, k, stride, count, value)
+#define store_lanes_int(to, k, stride, count, value)
+#define store_lanes_uint(to, k, stride, count, value)
 
 DEFINE_FLOAT_ACCESS(float)
 DEFINE_FLOAT_ACCESS(half)

@@ -1,7 +1,8 @@
 /* A pointwise kernel, named ENTRY_POINT, in which a team takes one vector of results, and its members take the steps of
  * one part of their sum in turn. */
-#include "pointwise.cl"
 #include "runs.cl"
+
+#include "pointwise.cl"
 #include "team.cl"
 
 #define BLOCK_STEPS 1024

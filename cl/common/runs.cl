@@ -10,19 +10,30 @@
 #define RUN_STRIDED 2
 #define RUN_LENGTH(kind) ((kind) == RUN_SINGLE ? 1 : 4)
 
-#define load4_float(pointer) vload4(0, pointer)
-#define load4_half(pointer) vload_half4(0, pointer)
-#define store4_float(pointer, value) vstore4(value, 0, pointer)
-#define store4_half(pointer, value) vstore_half4_rte(value, 0, pointer)
+/* vload4 promises only an element's alignment, so GPU compilers make four loads of it. */
+#define IS_ALIGNED(type, pointer) (((uint)(size_t)(pointer) & (4 * bytes_##type - 1)) == 0)
+#define load4_float(pointer) (*(__global const float4 *)(pointer))
+#define load4_half(pointer) vloada_half4(0, pointer)
+#define store4_float(pointer, value) (*(__global float4 *)(pointer) = (value))
+#define store4_half(pointer, value) vstorea_half4_rte(value, 0, pointer)
+
+/* Some drivers execute a guarded load anyway, so the address is made safe too. That has a price: choosing the value
+ * waits for the load, where other work could have gone on. */
+#ifdef OBEYS_LOAD_GUARDS
+#define GUARDS_SUFFICE true
+#else
+#define GUARDS_SUFFICE false
+#endif
 
 #define DEFINE_RUNS(type)                                                                                              \
-    /* Some drivers execute a guarded load anyway, so the address is made safe too. */                                 \
     INLINE float load_if_##type(__global const type *data, idx offset, bool wanted) {                                  \
+        if (GUARDS_SUFFICE)                                                                                            \
+            return wanted ? load_##type(data + offset) : 0.0f;                                                         \
         float value = load_##type(data + (wanted ? offset : 0));                                                       \
         return wanted ? value : 0.0f;                                                                                  \
     }                                                                                                                  \
     INLINE float4 load_run_##type(__global const type *data, int kind, idx offset, idx stride, idx first, idx end) {   \
-        if (kind == RUN_CONTIGUOUS && first <= 0 && end >= 4)                                                          \
+        if (kind == RUN_CONTIGUOUS && first <= 0 && end >= 4 && IS_ALIGNED(type, data + offset))                       \
             return load4_##type(data + offset);                                                                        \
         float4 run = (float4)(load_if_##type(data, offset, first <= 0 && end > 0), 0.0f, 0.0f, 0.0f);                  \
         stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
@@ -33,12 +44,22 @@
         }                                                                                                              \
         return run;                                                                                                    \
     }                                                                                                                  \
+    INLINE float4 load_clamped_run_##type(__global const type *data, int kind, idx offset, idx stride, idx end) {      \
+        if (kind == RUN_CONTIGUOUS && end >= 4 && IS_ALIGNED(type, data + offset))                                     \
+            return load4_##type(data + offset);                                                                        \
+        if (kind == RUN_SINGLE)                                                                                        \
+            return (float4)load_##type(data + offset);                                                                 \
+        stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
+        return (float4)(load_##type(data + offset), load_##type(data + (offset + MIN(1, end - 1) * stride)),           \
+                        load_##type(data + (offset + MIN(2, end - 1) * stride)),                                       \
+                        load_##type(data + (offset + MIN(3, end - 1) * stride)));                                      \
+    }                                                                                                                  \
     INLINE void store_one_##type(__global type *to, float value, bool accumulate) {                                    \
         store_##type(to, accumulate ? value + load_##type(to) : value);                                                \
     }                                                                                                                  \
     INLINE void store_run_##type(__global type *data, int kind, idx offset, idx stride, idx end, float4 run,           \
                                  bool accumulate) {                                                                    \
-        if (kind == RUN_CONTIGUOUS && end >= 4) {                                                                      \
+        if (kind == RUN_CONTIGUOUS && end >= 4 && IS_ALIGNED(type, data + offset)) {                                   \
             store4_##type(data + offset, accumulate ? run + load4_##type(data + offset) : run);                        \
             return;                                                                                                    \
         }                                                                                                              \
@@ -60,6 +81,9 @@ DEFINE_RUNS(half)
     PASTE(load_run_, name##_t)(data, kind, offset, stride, first, end)
 #define STORE_RUN(name, data, kind, offset, stride, end, run, accumulate)                                              \
     PASTE(store_run_, name##_t)(data, kind, offset, stride, end, run, accumulate)
+/* For a run whose components past `end` are dropped: they repeat its last one, which needs no guards. */
+#define LOAD_CLAMPED_RUN(name, data, kind, offset, stride, end)                                                        \
+    PASTE(load_clamped_run_, name##_t)(data, kind, offset, stride, end)
 #define LOAD_IF(name, data, offset, wanted) PASTE(load_if_, name##_t)(data, offset, wanted)
 
 #define COMPONENT(run, i) ((i) == 0 ? (run).x : (i) == 1 ? (run).y : (i) == 2 ? (run).z : (run).w)

@@ -23,6 +23,7 @@ static const quirk quirks[] = {
     {"rusticl", .slow_fma = true, .slow_private_arrays = true, .cpu_iteration_limit = 65535},
     /* Inlining a function that returns a struct leaves an intrinsic that it cannot run. */
     {"Oclgrind", .options = "-cl-std=CL1.2 -DNO_INLINING"},
+    {"NVIDIA", .options = GRC_GUARDED_LOAD_OPTIONS},
     {"Intel", .gpu_options = "-cl-std=CL1.2 -cl-intel-greater-than-4GB-buffer-required", .narrow_gpu_units = true},
 };
 

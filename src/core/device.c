@@ -18,9 +18,9 @@ static const struct profile {
     const char *name, *description;
     uint32_t compute_units;
     int max_group_size, local_kib, max_buffer_mib;
-    bool has_fast_local_memory, has_narrow_units;
+    bool has_fast_local_memory, has_narrow_units, obeys_load_guards;
 } profiles[] = {
-    {"nvidia", "a large NVIDIA GPU", 132, 1024, 48, 20 << 10, true},
+    {"nvidia", "a large NVIDIA GPU", 132, 1024, 48, 20 << 10, true, false, true},
     {"amd", "a large AMD GPU", 80, 256, 64, 13 << 10, true},
     {"intel", "an Intel Arc GPU", 512, 1024, 64, 4095, true, true},
     {"mobile", "a small mobile GPU", 4, 128, 16, 512, false},
@@ -47,7 +47,7 @@ gradcl_status grc_device_profile(const char *name, grc_device *device) {
                                .has_fast_local_memory = p->has_fast_local_memory,
                                .has_int64 = true,
                                .has_fast_fma = true,
-                               .build_options = "-cl-std=CL1.2"};
+                               .build_options = p->obeys_load_guards ? GRC_GUARDED_LOAD_OPTIONS : "-cl-std=CL1.2"};
         snprintf(device->info.name, sizeof device->info.name, "%s (profile)", p->description);
         grc_device_set_capacity(device, p->has_narrow_units);
         return GRADCL_OK;

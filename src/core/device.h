@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* For a compiler known not to execute a load whose guard is false: see cl/common/runs.cl. */
+#define GRC_GUARDED_LOAD_OPTIONS "-cl-std=CL1.2 -DOBEYS_LOAD_GUARDS"
+
 typedef struct grc_device {
     gradcl_device_info info;
     char platform_version[256];

@@ -29,7 +29,7 @@ static grc_config guess_config(const grc_device *device, const grc_conv_geometry
     int64_t lanes = grc_channels_innermost(grc_tensor(geometry->problem, GRC_AUX)) ? 32 : 1;
     lanes = grc_max(lanes, group / grc_power_of_two_at_least(geometry->positions));
     lanes = grc_min(grc_min(lanes, 64), grc_power_of_two_at_least(pair_count(geometry)));
-    return (grc_config){{[GROUP] = group, [LANES] = (int)lanes, [TAPS] = 9, [FILL] = 4}};
+    return (grc_config){{[GROUP] = group, [LANES] = (int)lanes, [TAPS] = 9, [FILL] = 8}};
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {

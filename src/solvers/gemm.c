@@ -38,7 +38,9 @@ static int64_t cell_count(const grc_gemm *gemm, const grc_config *config, int si
 static int64_t local_bytes(const grc_config *config) {
     const int *v = config->values;
     int64_t most_skew = grc_max(4 * (int64_t)v[GRC_DEPTH], 32);
-    return is_shared(config) ? 4 * ((int64_t)v[GRC_DEPTH] * (v[GRC_A_TILE] + v[GRC_B_TILE]) + 2 * most_skew) : 0;
+    int64_t copies = v[GRC_STAGES] == 4 ? 2 : 1;
+    return is_shared(config) ? 4 * copies * ((int64_t)v[GRC_DEPTH] * (v[GRC_A_TILE] + v[GRC_B_TILE]) + 2 * most_skew)
+                             : 0;
 }
 
 /* 0 if a part is short enough to be summed straight through. The parts are terms of one more sum. */
@@ -110,7 +112,7 @@ double grc_gemm_guess(const grc_device *device, const grc_problem *problem, cons
     int64_t index[GRC_COUNT(counts)] = {0};
     grc_plan scratch = {0};
     double lowest = GRC_LAST_RESORT;
-    *config = (grc_config){{16, 16, 4, 4, 4, stages, 2}};
+    *config = (grc_config){{16, 16, 4, 4, 4, stages, 4}};
     do {
         grc_config tried = *config;
         for (int i = 0; i < GRC_COUNT(counts); i++)

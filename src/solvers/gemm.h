@@ -10,7 +10,7 @@ enum { GRC_A_TILE, GRC_B_TILE, GRC_A_PART, GRC_B_PART, GRC_DEPTH, GRC_STAGES, GR
 #define GRC_GEMM_PARAMETERS                                                                                            \
     {                                                                                                                  \
         {"a_tile", {16, 32, 64, 128, 256}}, {"b_tile", {4, 8, 16, 32, 64, 128}}, {"a_part", {4, 8}},                   \
-            {"b_part", {4, 8}}, {"depth", {4, 8, 16, 32}}, {"stages", {1, 2, 3}}, GRC_FILL_PARAMETER                   \
+            {"b_part", {4, 8}}, {"depth", {4, 8, 16, 32}}, {"stages", {1, 2, 3, 4}}, GRC_FILL_PARAMETER                \
     }
 
 typedef struct grc_gemm_operand {

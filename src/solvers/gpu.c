@@ -5,7 +5,7 @@
 /* On a CPU, a GPU solver comes after every CPU solver and before the generic one. */
 #define CPU_PENALTY 1e9
 
-enum { MAX_PARTS = 256, MIN_PART_STEPS = 4, ALIGNMENT = 64 };
+enum { MAX_PARTS = 256, MIN_PART_STEPS = 4, ALIGNMENT = 64, ADDING_TEAM = 8 };
 
 double grc_gpu_cost(const grc_device *device, double operations, int64_t work_items) {
     double idleness = fmax((double)device->resident_items / 4 / (double)work_items, 1);
@@ -34,21 +34,48 @@ void grc_define_team(grc_launch *launch, int64_t team, bool members_adjacent, in
     launch->local_bytes += (team > 1 ? launch->group_size : 1) * bytes;
 }
 
+/* Fewer axes mean longer runs and fewer divisions. */
+static grc_copy with_axes_joined(const grc_copy *copy) {
+    grc_copy joined = {1, {1}, {1}, {1}};
+    for (int axis = 0; axis < copy->rank; axis++) {
+        int last = joined.rank - 1;
+        int64_t size = joined.sizes[last];
+        if (copy->sizes[axis] == 1 || (copy->src_strides[axis] == size * joined.src_strides[last] &&
+                                       copy->dst_strides[axis] == size * joined.dst_strides[last] &&
+                                       copy->bias_strides[axis] == size * joined.bias_strides[last])) {
+            joined.sizes[last] *= copy->sizes[axis];
+            continue;
+        }
+        last = size == 1 ? last : joined.rank++;
+        joined.sizes[last] = copy->sizes[axis];
+        joined.src_strides[last] = copy->src_strides[axis];
+        joined.dst_strides[last] = copy->dst_strides[axis];
+        joined.bias_strides[last] = copy->bias_strides[axis];
+    }
+    return joined;
+}
+
 /* Without a split, a plain copy. */
-static grc_launch *add_copy(const grc_device *device, const grc_problem *problem, const grc_copy *copy,
-                            const grc_split *split, const int64_t *bias_strides, grc_plan *plan) {
-    int64_t elements = 1, parts = split ? split->parts : 1;
-    for (int axis = 0; axis < copy->rank; axis++)
-        elements *= copy->sizes[axis];
-    grc_launch *launch = grc_gpu_launch(plan, "add_parts_gpu", problem, elements, grc_gpu_group_size(device, 64));
-    launch->work_items = elements;
-    launch->item_iterations = copy->rank + parts;
+static grc_launch *add_copy(const grc_device *device, const grc_problem *problem, const grc_copy *given,
+                            const grc_split *split, grc_plan *plan) {
+    grc_copy copy = with_axes_joined(given);
+    int64_t rows = 1, parts = split ? split->parts : 1;
+    for (int axis = 1; axis < copy.rank; axis++)
+        rows *= copy.sizes[axis];
+    int64_t places = rows * grc_ceil_div(copy.sizes[0], 4), elements = rows * copy.sizes[0];
+    int64_t team = parts >= ADDING_TEAM && places < device->resident_items ? ADDING_TEAM : 1;
+    grc_launch *launch = grc_gpu_launch(plan, "add_parts_gpu", problem, places * team, grc_gpu_group_size(device, 128));
+    launch->item_iterations = copy.rank + parts + team;
     launch->item_operations = 32 * launch->item_iterations;
-    grc_size(launch, "rank", copy->rank);
-    grc_sizes(launch, "size", copy->sizes, GRADCL_MAX_RANK);
-    grc_sizes(launch, "src_stride", copy->src_strides, GRADCL_MAX_RANK);
-    grc_sizes(launch, "dst_stride", copy->dst_strides, GRADCL_MAX_RANK);
-    grc_sizes(launch, "bias_stride", bias_strides, GRADCL_MAX_RANK);
+    grc_define_team(launch, team, false, 4 * sizeof(float));
+    grc_define(launch, "SRC_RUN", grc_run_of(4, copy.src_strides[0]));
+    grc_define(launch, "DST_RUN", grc_run_of(4, copy.dst_strides[0]));
+    grc_size(launch, "places", places);
+    grc_size(launch, "rank", copy.rank);
+    grc_sizes(launch, "size", copy.sizes, GRADCL_MAX_RANK);
+    grc_sizes(launch, "src_stride", copy.src_strides, GRADCL_MAX_RANK);
+    grc_sizes(launch, "dst_stride", copy.dst_strides, GRADCL_MAX_RANK);
+    grc_sizes(launch, "bias_stride", copy.bias_strides, GRADCL_MAX_RANK);
     grc_size(launch, "parts", parts);
     grc_size(launch, "part_stride", elements);
     grc_size(launch, "has_bias", split && grc_has(problem, GRC_BIAS) && !grc_writes(problem, GRC_BIAS));
@@ -63,7 +90,7 @@ void grc_plan_packing_copy(const grc_device *device, const grc_problem *problem,
     plan->packed_bytes = grc_tensor_elements(weights) * grc_element_bytes(weights);
     if (!problem->packed_weights)
         grc_plan_reserve(plan, plan->packed_bytes);
-    grc_launch *launch = add_copy(device, problem, copy, NULL, (int64_t[GRADCL_MAX_RANK]){0}, plan);
+    grc_launch *launch = add_copy(device, problem, copy, NULL, plan);
     launch->packs_weights = true;
     grc_tensor_buffer(launch, "src", problem, GRC_WEIGHTS);
     grc_tensor_buffer(launch, "bias", problem, GRC_WEIGHTS); /* never read */
@@ -71,7 +98,7 @@ void grc_plan_packing_copy(const grc_device *device, const grc_problem *problem,
 }
 
 int64_t grc_parts_wanted(const grc_device *device, int64_t items, int64_t steps, int fill) {
-    int64_t parts = grc_min(grc_ceil_div(device->resident_items * fill / 4, items), steps / MIN_PART_STEPS);
+    int64_t parts = grc_min(device->resident_items * fill / 8 / items, steps / MIN_PART_STEPS);
     if (device->iteration_limit)
         parts = grc_max(parts, grc_ceil_div(steps, device->iteration_limit / 2));
     return grc_clamp(parts, 1, MAX_PARTS);
@@ -112,16 +139,16 @@ void grc_split_finish(const grc_device *device, const grc_problem *problem, cons
     if (split->parts == 1)
         return;
     const gradcl_tensor *part = grc_tensor(&split->problem, split->slot), *output = grc_tensor(problem, split->slot);
-    int64_t order[GRADCL_MAX_RANK], bias_strides[GRADCL_MAX_RANK] = {0};
+    int64_t order[GRADCL_MAX_RANK];
     grc_copy copy = {.rank = (int)output->rank};
     grc_memory_order(output, order);
     for (int i = 0; i < copy.rank; i++) {
         copy.sizes[i] = output->sizes[order[i]];
         copy.src_strides[i] = part->strides[order[i]];
         copy.dst_strides[i] = output->strides[order[i]];
-        bias_strides[i] = order[i] == 1 ? grc_tensor(problem, GRC_BIAS)->strides[0] : 0;
+        copy.bias_strides[i] = order[i] == 1 ? grc_tensor(problem, GRC_BIAS)->strides[0] : 0;
     }
-    grc_launch *launch = add_copy(device, problem, &copy, split, bias_strides, plan);
+    grc_launch *launch = add_copy(device, problem, &copy, split, plan);
     grc_buffer(launch, "src", GRC_WORKSPACE, GRADCL_F32, split->offset);
     grc_tensor_buffer(launch, "bias", problem, grc_writes(problem, GRC_BIAS) ? GRC_SRC : GRC_BIAS);
     grc_tensor_buffer(launch, "dst", problem, split->slot);

@@ -10,11 +10,11 @@
             32, 64, 128, 256                                                                                           \
         }                                                                                                              \
     }
-/* A sum is split until there are this many quarters of the device's resident work-items. */
+/* A sum is split into as many parts as fit in this many eighths of the device's resident work-items. */
 #define GRC_FILL_PARAMETER                                                                                             \
     {                                                                                                                  \
         "fill", {                                                                                                      \
-            1, 2, 4, 8, 16                                                                                             \
+            1, 2, 3, 4, 6, 8, 16, 32                                                                                   \
         }                                                                                                              \
     }
 
@@ -48,7 +48,8 @@ void grc_define_team(grc_launch *launch, int64_t team, bool members_adjacent, in
 /* Axis 0 is the fastest. */
 typedef struct grc_copy {
     int rank;
-    int64_t sizes[GRADCL_MAX_RANK], src_strides[GRADCL_MAX_RANK], dst_strides[GRADCL_MAX_RANK];
+    int64_t sizes[GRADCL_MAX_RANK], src_strides[GRADCL_MAX_RANK], dst_strides[GRADCL_MAX_RANK],
+        bias_strides[GRADCL_MAX_RANK];
 } grc_copy;
 
 /* Adds the launch that packs GRC_WEIGHTS into GRC_PACKED, in their own type. It has to come first in the plan. */

@@ -38,7 +38,7 @@ grc_launch *grc_launch_teams(const char *kernel, const grc_problem *problem, int
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
-    *config = (grc_config){{[GROUP] = grc_gpu_group_size(device, 256), [RUN] = 4, [TEAM] = 256, [FILL] = 4}};
+    *config = (grc_config){{[GROUP] = grc_gpu_group_size(device, 256), [RUN] = 4, [TEAM] = 256, [FILL] = 8}};
     return grc_gpu_cost(device, (double)grc_problem_bytes(problem), device->resident_items);
 }
 

@@ -23,8 +23,8 @@ static double tolerance(const grc_trial *trial, const grc_solver *solver, uint32
                peak = trial->options.data == GRC_SMALL_INTEGERS ? 3 : 1;
         slack = (terms / 9 + 24) * FLOAT_UNIT * (terms * peak * peak + sum.magnitude);
     }
-    if (problem->activation != GRADCL_ACTIVATION_NONE)
-        slack = slack * fmax(1.1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want);
+    if (problem->activation != GRADCL_ACTIVATION_NONE) /* SiLU is 0 once its sigmoid underflows */
+        slack = slack * fmax(1.1, fabsf(problem->alpha)) + 32 * FLOAT_UNIT * fabs(want) + 0x1p-119;
     return slack + (type == GRADCL_F16 ? (fabs(want) + slack) * 0x1p-11 + 0x1p-24 : 0x1p-126);
 }
 

@@ -30,8 +30,7 @@
 #define ENTRY_POINT pointwise_generic
 /* A pointwise kernel, named ENTRY_POINT, in which a team takes one vector of results, and its members take the steps of
  * one part of their sum in turn. */
-/* The skeleton of every pointwise kernel: see src/solvers/pass.h. Vectors of VEC floats run along axis 0. READS,
- * WRITES, COORDINATES, BROADCASTS and CONTIGUOUS have a bit for each operand. */
+/* Runs of four elements in global memory, for GPU kernels. */
 /* What every kernel starts from. The host's preamble (src/core/plan.c) defines idx, offset_t, GROUP_SIZE, SIZE_FIELDS,
  * each buffer's NAME_t and the solver's constants. */
 
@@ -118,12 +117,100 @@ INLINE idx take_digit(idx *number, idx radix) {
 #define store_half(pointer, value) vstore_half_rte(value, 0, pointer)
 
 
+/* The hint keeps Intel's CPU compiler from vectorising across work-items, which gets a float4's lanes wrong. */
+#define RUNS_KERNEL __attribute__((vec_type_hint(float4))) KERNEL
+
+/* How a run lies, known at compile time. A single element is a run's first component. */
+#define RUN_SINGLE 0
+#define RUN_CONTIGUOUS 1
+#define RUN_STRIDED 2
+#define RUN_LENGTH(kind) ((kind) == RUN_SINGLE ? 1 : 4)
+
+/* vload4 promises only an element's alignment, so GPU compilers make four loads of it. */
+#define IS_ALIGNED(type, pointer) (((uint)(size_t)(pointer) & (4 * bytes_##type - 1)) == 0)
+#define load4_float(pointer) (*(__global const float4 *)(pointer))
+#define load4_half(pointer) vloada_half4(0, pointer)
+#define store4_float(pointer, value) (*(__global float4 *)(pointer) = (value))
+#define store4_half(pointer, value) vstorea_half4_rte(value, 0, pointer)
+
+/* Some drivers execute a guarded load anyway, so the address is made safe too. That has a price: choosing the value
+ * waits for the load, where other work could have gone on. */
+#ifdef OBEYS_LOAD_GUARDS
+#define GUARDS_SUFFICE true
+#else
+#define GUARDS_SUFFICE false
+#endif
+
+#define DEFINE_RUNS(type)                                                                                              \
+    INLINE float load_if_##type(__global const type *data, idx offset, bool wanted) {                                  \
+        if (GUARDS_SUFFICE)                                                                                            \
+            return wanted ? load_##type(data + offset) : 0.0f;                                                         \
+        float value = load_##type(data + (wanted ? offset : 0));                                                       \
+        return wanted ? value : 0.0f;                                                                                  \
+    }                                                                                                                  \
+    INLINE float4 load_run_##type(__global const type *data, int kind, idx offset, idx stride, idx first, idx end) {   \
+        if (kind == RUN_CONTIGUOUS && first <= 0 && end >= 4 && IS_ALIGNED(type, data + offset))                       \
+            return load4_##type(data + offset);                                                                        \
+        float4 run = (float4)(load_if_##type(data, offset, first <= 0 && end > 0), 0.0f, 0.0f, 0.0f);                  \
+        stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
+        if (kind != RUN_SINGLE) {                                                                                      \
+            run.y = load_if_##type(data, offset + stride, first <= 1 && end > 1);                                      \
+            run.z = load_if_##type(data, offset + 2 * stride, first <= 2 && end > 2);                                  \
+            run.w = load_if_##type(data, offset + 3 * stride, first <= 3 && end > 3);                                  \
+        }                                                                                                              \
+        return run;                                                                                                    \
+    }                                                                                                                  \
+    INLINE float4 load_clamped_run_##type(__global const type *data, int kind, idx offset, idx stride, idx end) {      \
+        if (kind == RUN_CONTIGUOUS && end >= 4 && IS_ALIGNED(type, data + offset))                                     \
+            return load4_##type(data + offset);                                                                        \
+        if (kind == RUN_SINGLE)                                                                                        \
+            return (float4)load_##type(data + offset);                                                                 \
+        stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
+        return (float4)(load_##type(data + offset), load_##type(data + (offset + MIN(1, end - 1) * stride)),           \
+                        load_##type(data + (offset + MIN(2, end - 1) * stride)),                                       \
+                        load_##type(data + (offset + MIN(3, end - 1) * stride)));                                      \
+    }                                                                                                                  \
+    INLINE void store_one_##type(__global type *to, float value, bool accumulate) {                                    \
+        store_##type(to, accumulate ? value + load_##type(to) : value);                                                \
+    }                                                                                                                  \
+    INLINE void store_run_##type(__global type *data, int kind, idx offset, idx stride, idx end, float4 run,           \
+                                 bool accumulate) {                                                                    \
+        if (kind == RUN_CONTIGUOUS && end >= 4 && IS_ALIGNED(type, data + offset)) {                                   \
+            store4_##type(data + offset, accumulate ? run + load4_##type(data + offset) : run);                        \
+            return;                                                                                                    \
+        }                                                                                                              \
+        if (end > 0)                                                                                                   \
+            store_one_##type(data + offset, run.x, accumulate);                                                        \
+        if (kind != RUN_SINGLE && end > 1)                                                                             \
+            store_one_##type(data + (offset + stride), run.y, accumulate);                                             \
+        if (kind != RUN_SINGLE && end > 2)                                                                             \
+            store_one_##type(data + (offset + 2 * stride), run.z, accumulate);                                         \
+        if (kind != RUN_SINGLE && end > 3)                                                                             \
+            store_one_##type(data + (offset + 3 * stride), run.w, accumulate);                                         \
+    }
+
+DEFINE_RUNS(float)
+DEFINE_RUNS(half)
+
+/* `data` is the tensor's first element. Components outside [first, end) read as 0, and are not written. */
+#define LOAD_RUN(name, data, kind, offset, stride, first, end)                                                         \
+    PASTE(load_run_, name##_t)(data, kind, offset, stride, first, end)
+#define STORE_RUN(name, data, kind, offset, stride, end, run, accumulate)                                              \
+    PASTE(store_run_, name##_t)(data, kind, offset, stride, end, run, accumulate)
+/* For a run whose components past `end` are dropped: they repeat its last one, which needs no guards. */
+#define LOAD_CLAMPED_RUN(name, data, kind, offset, stride, end)                                                        \
+    PASTE(load_clamped_run_, name##_t)(data, kind, offset, stride, end)
+#define LOAD_IF(name, data, offset, wanted) PASTE(load_if_, name##_t)(data, offset, wanted)
+
+#define COMPONENT(run, i) ((i) == 0 ? (run).x : (i) == 1 ? (run).y : (i) == 2 ? (run).z : (run).w)
+
+
+/* The skeleton of every pointwise kernel: see src/solvers/pass.h. Vectors of VEC floats run along axis 0. READS,
+ * WRITES, COORDINATES, BROADCASTS and CONTIGUOUS have a bit for each operand. */
+
+
 #if VEC == 1
 typedef float vec;
-#define load_whole_float load_float
-#define load_whole_half load_half
-#define store_whole_float store_float
-#define store_whole_half store_half
 #define pack_lanes(lanes) ((lanes)[0])
 #define unpack_lanes(value, lanes) ((lanes)[0] = (value))
 #define LANE_FLOATS 0.0f
@@ -277,13 +364,21 @@ INLINE void copy_private(float *to, const float *from, int count) {
         store_private(to + i, load_private(from + i));
 }
 
-#define load_whole_float load_vec_float
-#define load_whole_half load_vec_half
-#define store_whole_float store_vec_float
-#define store_whole_half store_vec_half
 #define pack_lanes(lanes) PASTE(vload, VEC)(0, lanes)
 #define unpack_lanes(value, lanes) PASTE(vstore, VEC)(value, 0, lanes)
 #define LANE_FLOATS PASTE(convert_float, VEC)(LANE_NUMBERS)
+#endif
+
+/* WHOLE(load, float) moves a contiguous vector. A kernel that includes runs.cl first moves aligned ones only. */
+#if VEC == 1
+#define WHOLE(verb, type) verb##_##type
+#define MOVES_WHOLE(type, pointer) true
+#elif defined(IS_ALIGNED)
+#define WHOLE(verb, type) verb##4_##type
+#define MOVES_WHOLE IS_ALIGNED
+#else
+#define WHOLE(verb, type) verb##_vec_##type
+#define MOVES_WHOLE(type, pointer) true
 #endif
 
 /* A GPU needs its lanes in registers; a CPU needs a small program. */
@@ -494,11 +589,12 @@ INLINE settings settings_of(SIZES, float4 scalars) {
     INLINE vec load_lanes_##type(__global const type *from, int k, idx stride, int count) {                            \
         if (BIT(BROADCASTS, k))                                                                                        \
             return load_##type(from);                                                                                  \
-        return BIT(CONTIGUOUS, k) && count == VEC ? load_whole_##type(from) : gather_##type(from, stride, count);      \
+        return BIT(CONTIGUOUS, k) && count == VEC && MOVES_WHOLE(type, from) ? WHOLE(load, type)(from)                 \
+                                                                             : gather_##type(from, stride, count);     \
     }                                                                                                                  \
     INLINE void store_lanes_##type(__global type *to, int k, idx stride, int count, vec value) {                       \
-        if (BIT(CONTIGUOUS, k) && count == VEC) {                                                                      \
-            store_whole_##type(to, value);                                                                             \
+        if (BIT(CONTIGUOUS, k) && count == VEC && MOVES_WHOLE(type, to)) {                                             \
+            WHOLE(store, type)(to, value);                                                                             \
             return;                                                                                                    \
         }                                                                                                              \
         float lanes[VEC];                                                                                              \
@@ -516,9 +612,9 @@ INLINE settings settings_of(SIZES, float4 scalars) {
         return BIT(BROADCASTS, k) ? (vec)load_label(from) : gather_##type(from, stride, count);                        \
     }
 /* Labels are never written. */
-#define store_lanes_long(...)
-#define store_lanes_int(...)
-#define store_lanes_uint(...)
+#define store_lanes_long(to, k, stride, count, value)
+#define store_lanes_int(to, k, stride, count, value)
+#define store_lanes_uint(to, k, stride, count, value)
 
 DEFINE_FLOAT_ACCESS(float)
 DEFINE_FLOAT_ACCESS(half)
@@ -653,72 +749,6 @@ INLINE void write_sums(SIZES, const pass *p, point at, idx part, idx lane, int c
     }
     write_results(p, &at, lane, SUMS_LANES ? 1 : count, v);
 }
-
-/* Runs of four elements in global memory, for GPU kernels. */
-
-
-/* The hint keeps Intel's CPU compiler from vectorising across work-items, which gets a float4's lanes wrong. */
-#define RUNS_KERNEL __attribute__((vec_type_hint(float4))) KERNEL
-
-/* How a run lies, known at compile time. A single element is a run's first component. */
-#define RUN_SINGLE 0
-#define RUN_CONTIGUOUS 1
-#define RUN_STRIDED 2
-#define RUN_LENGTH(kind) ((kind) == RUN_SINGLE ? 1 : 4)
-
-#define load4_float(pointer) vload4(0, pointer)
-#define load4_half(pointer) vload_half4(0, pointer)
-#define store4_float(pointer, value) vstore4(value, 0, pointer)
-#define store4_half(pointer, value) vstore_half4_rte(value, 0, pointer)
-
-#define DEFINE_RUNS(type)                                                                                              \
-    /* Some drivers execute a guarded load anyway, so the address is made safe too. */                                 \
-    INLINE float load_if_##type(__global const type *data, idx offset, bool wanted) {                                  \
-        float value = load_##type(data + (wanted ? offset : 0));                                                       \
-        return wanted ? value : 0.0f;                                                                                  \
-    }                                                                                                                  \
-    INLINE float4 load_run_##type(__global const type *data, int kind, idx offset, idx stride, idx first, idx end) {   \
-        if (kind == RUN_CONTIGUOUS && first <= 0 && end >= 4)                                                          \
-            return load4_##type(data + offset);                                                                        \
-        float4 run = (float4)(load_if_##type(data, offset, first <= 0 && end > 0), 0.0f, 0.0f, 0.0f);                  \
-        stride = kind == RUN_CONTIGUOUS ? 1 : stride;                                                                  \
-        if (kind != RUN_SINGLE) {                                                                                      \
-            run.y = load_if_##type(data, offset + stride, first <= 1 && end > 1);                                      \
-            run.z = load_if_##type(data, offset + 2 * stride, first <= 2 && end > 2);                                  \
-            run.w = load_if_##type(data, offset + 3 * stride, first <= 3 && end > 3);                                  \
-        }                                                                                                              \
-        return run;                                                                                                    \
-    }                                                                                                                  \
-    INLINE void store_one_##type(__global type *to, float value, bool accumulate) {                                    \
-        store_##type(to, accumulate ? value + load_##type(to) : value);                                                \
-    }                                                                                                                  \
-    INLINE void store_run_##type(__global type *data, int kind, idx offset, idx stride, idx end, float4 run,           \
-                                 bool accumulate) {                                                                    \
-        if (kind == RUN_CONTIGUOUS && end >= 4) {                                                                      \
-            store4_##type(data + offset, accumulate ? run + load4_##type(data + offset) : run);                        \
-            return;                                                                                                    \
-        }                                                                                                              \
-        if (end > 0)                                                                                                   \
-            store_one_##type(data + offset, run.x, accumulate);                                                        \
-        if (kind != RUN_SINGLE && end > 1)                                                                             \
-            store_one_##type(data + (offset + stride), run.y, accumulate);                                             \
-        if (kind != RUN_SINGLE && end > 2)                                                                             \
-            store_one_##type(data + (offset + 2 * stride), run.z, accumulate);                                         \
-        if (kind != RUN_SINGLE && end > 3)                                                                             \
-            store_one_##type(data + (offset + 3 * stride), run.w, accumulate);                                         \
-    }
-
-DEFINE_RUNS(float)
-DEFINE_RUNS(half)
-
-/* `data` is the tensor's first element. Components outside [first, end) read as 0, and are not written. */
-#define LOAD_RUN(name, data, kind, offset, stride, first, end)                                                         \
-    PASTE(load_run_, name##_t)(data, kind, offset, stride, first, end)
-#define STORE_RUN(name, data, kind, offset, stride, end, run, accumulate)                                              \
-    PASTE(store_run_, name##_t)(data, kind, offset, stride, end, run, accumulate)
-#define LOAD_IF(name, data, offset, wanted) PASTE(load_if_, name##_t)(data, offset, wanted)
-
-#define COMPONENT(run, i) ((i) == 0 ? (run).x : (i) == 1 ? (run).y : (i) == 2 ? (run).z : (run).w)
 
 /* TEAM work-items of a group share one result, and join their parts as a tree in local memory. Its members are
  * MEMBER_PITCH work-items apart. */
