@@ -49,7 +49,7 @@ RUNS_KERNEL conv_direct_gpu(WORK, INPUT(src), INPUT(weights), INPUT(bias), OUTPU
                                       run_stride, 0, outputs);
             UNROLL
             for (int p = 0; p < PIXELS; p++) {
-                idx w = at.w + p * apart, count = w < 0 || w >= src_size.w ? 0 : ACROSS_GROUPS ? outputs : CHANNELS;
+                idx w = at.w + p * apart, count = !is_within(w, src_size.w) ? 0 : ACROSS_GROUPS ? outputs : CHANNELS;
                 float4 x = LOAD_RUN(src, src, SRC_RUN, from + p * apart * src_stride.w + input * channel_stride,
                                     channel_stride, 0, count);
                 UNROLL

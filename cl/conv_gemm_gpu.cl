@@ -68,9 +68,7 @@ INLINE void store_sums(SIZES, const strip *sums, __global const bias_t *bias, __
         UNROLL
         for (int j = 0; j < B_PART; j += LANES_ALONG_A ? 1 : 4) {
 #if LANES_ALONG_A
-            float4 run =
-                (float4)(SUM_AT(sums, i, j), SUM_AT(sums, i + 1, j), SUM_AT(sums, i + 2, j), SUM_AT(sums, i + 3, j)) +
-                biases[j];
+            float4 run = FOUR_OF_A(sums, i, j) + biases[j];
             idx step = PHASES_W * stride.w, end = ROW(B, j) < outputs_left ? CEIL_DIV(size.w - at.w, PHASES_W) : 0;
 #else
             float4 run = QUAD(sums[i], j) + (float4)(biases[j], biases[j + 1], biases[j + 2], biases[j + 3]);

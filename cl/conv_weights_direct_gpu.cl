@@ -19,18 +19,21 @@ RUNS_KERNEL conv_weights_direct_gpu(WORK, INPUT(src), INPUT(aux), OUTPUT(dst)) {
     src += src_offset + (group * sz->inputs + input) * sz->src_channel_stride;
     aux += aux_offset + (group * sz->outputs + output) * sz->dst_channel_stride;
     float sums[TAPS], totals[TAPS];
+    idx offsets[TAPS];
     UNROLL
     for (int t = 0; t < TAPS; t++) {
         shifts[t] = shift_of(TABLE(tap, taps) + MIN(first_tap + t, sz->tap_count - 1));
+        offsets[t] = offset_of(shifts[t], dense_stride);
         sums[t] = totals[t] = 0.0f;
     }
     NO_UNROLL
     for (idx done = 1, steps = sz->part_steps; done <= steps && at.x < count.x; done++) {
         float factor = LOAD(aux, aux + offset_of(at, strided_stride));
+        idx origin = offset_of(at * step, dense_stride);
         UNROLL
         for (int t = 0; t < TAPS; t++) {
             pixel from = at * step + shifts[t];
-            float x = IS_BIAS ? 1.0f : LOAD_IF(src, src, offset_of(from, dense_stride), is_inside(from, dense_size));
+            float x = IS_BIAS ? 1.0f : LOAD_IF(src, src, origin + offsets[t], is_inside(from, dense_size));
             sums[t] = MAD(x, factor, sums[t]);
         }
         if (done % BLOCK_STEPS == 0) {

@@ -76,6 +76,16 @@ RUNS_KERNEL conv_weights_gemm_gpu(WORK, INPUT(src), INPUT(aux), OUTPUT(dst)) {
     strip sums[A_PART];
     multiply(&c, sz->part_steps, tile_a, tile_b, sums);
     dst += dst_offset + part * sz->part_stride;
+#if ROWS_ARE_CONTIGUOUS
+    UNROLL
+    for (int j = 0; j < B_PART; j++) {
+        idx offset = (group * sz->outputs + first_output + ROW(B, j)) * rows + first_row;
+        UNROLL
+        for (int i = 0; i < A_PART; i += 4)
+            STORE_RUN(dst, dst, RUN_CONTIGUOUS, offset + ROW(A, i), 1,
+                      ROW(B, j) < c.outputs_left ? rows - first_row - ROW(A, i) : 0, FOUR_OF_A(sums, i, j), ACCUMULATE);
+    }
+#else
     UNROLL
     for (int i = 0; i < A_PART; i++) {
         if (first_row + ROW(A, i) >= rows)
@@ -87,5 +97,6 @@ RUNS_KERNEL conv_weights_gemm_gpu(WORK, INPUT(src), INPUT(aux), OUTPUT(dst)) {
             STORE_RUN(dst, dst, RUN_STRIDED, offset + ROW(B, j) * stride, stride, c.outputs_left - ROW(B, j),
                       QUAD(sums[i], j), ACCUMULATE);
     }
+#endif
     END_GROUP_WORK(STAGES > 1);
 }

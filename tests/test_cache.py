@@ -63,7 +63,9 @@ class Cache(CliTest):
 
     def test_damaged_and_foreign_binaries_are_compiled_again(self):
         self.gradcl(*RUN)
-        first, second = (self.cache / "binaries").iterdir()
+        first, *_ = own = set((self.cache / "binaries").iterdir())
+        self.gradcl("bench", "--seconds=0", GENERIC)
+        (second,) = set((self.cache / "binaries").iterdir()) - own
         good = first.read_bytes()
         flipped = good[:-99] + bytes([good[-99] ^ 4]) + good[-98:]
         for content in (b"", good[:30], good[:-1], flipped, second.read_bytes()):

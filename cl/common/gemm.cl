@@ -24,13 +24,8 @@
 #endif
 
 #define THREADS(X) (X##_TILE / X##_PART)
-/* Eight neighbouring work-items lie along the leading operand and the next along the other, so that 32 of them read few
- * distinct addresses of either. */
-#define SPAN(X, Y) MIN(THREADS(X), MAX(8, 32 / THREADS(Y)))
-#define LEADING(X, Y) (get_local_id(0) % SPAN(X, Y) + get_local_id(0) / (SPAN(X, Y) * THREADS(Y)) * SPAN(X, Y))
-#define TRAILING(X, Y) (get_local_id(0) / SPAN(X, Y) % THREADS(Y))
-#define A_THREAD ((int)(LANES_ALONG_A ? LEADING(A, B) : TRAILING(B, A)))
-#define B_THREAD ((int)(LANES_ALONG_A ? TRAILING(A, B) : LEADING(B, A)))
+#define A_THREAD ((int)(LANES_ALONG_A ? get_local_id(0) % THREADS(A) : get_local_id(0) / THREADS(B)))
+#define B_THREAD ((int)(LANES_ALONG_A ? get_local_id(0) / THREADS(A) : get_local_id(0) % THREADS(B)))
 /* Where in the tile this work-item's i-th row is. In a shared tile, work-items interleave by fours, so that together
  * they read every bank once. */
 #define ROW(X, i) (STAGES > 1 ? ((i) / 4 * THREADS(X) + X##_THREAD) * 4 + (i) % 4 : X##_THREAD * X##_PART + (i))
@@ -85,6 +80,8 @@ typedef PASTE(float, B_PART) strip;
 #define QUAD(s, i) ((i) < 4 ? (s).lo : (s).hi)
 #endif
 #define SUM_AT(sums, a, b) COMPONENT(QUAD((sums)[a], b), (b) % 4)
+#define FOUR_OF_A(sums, a, b)                                                                                          \
+    (float4)(SUM_AT(sums, a, b), SUM_AT(sums, (a) + 1, b), SUM_AT(sums, (a) + 2, b), SUM_AT(sums, (a) + 3, b))
 
 INLINE void add_products(TILE_SPACE const float *tile_a, TILE_SPACE const float *tile_b, strip *sums) {
     UNROLL

@@ -51,10 +51,15 @@ INLINE idx offset_of(pixel p, pixel stride) {
     return p.x * stride.x + (SPATIAL > 2 ? p.y * stride.y : 0) + (SPATIAL > 1 ? p.z * stride.z : 0) + p.w * stride.w;
 }
 
+/* One comparison, which a negative `at` fails too. */
+INLINE bool is_within(idx at, idx size) {
+    return (PASTE(u, idx))at < (PASTE(u, idx))size;
+}
+
 INLINE bool row_is_inside(pixel p, pixel size) {
-    return (p.x < size.x) & (SPATIAL < 3 || (p.y >= 0 && p.y < size.y)) & (SPATIAL < 2 || (p.z >= 0 && p.z < size.z));
+    return (p.x < size.x) & (SPATIAL < 3 || is_within(p.y, size.y)) & (SPATIAL < 2 || is_within(p.z, size.z));
 }
 
 INLINE bool is_inside(pixel p, pixel size) {
-    return row_is_inside(p, size) & (p.w >= 0) & (p.w < size.w);
+    return row_is_inside(p, size) & is_within(p.w, size.w);
 }

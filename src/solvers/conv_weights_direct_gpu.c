@@ -26,10 +26,10 @@ static int64_t item_operations(const shape *s, int64_t steps) {
 
 static grc_config guess_config(const grc_device *device, const grc_conv_geometry *geometry) {
     int group = grc_gpu_group_size(device, 256);
-    int64_t lanes = grc_channels_innermost(grc_tensor(geometry->problem, GRC_AUX)) ? 32 : 1;
+    int64_t lanes = grc_channels_innermost(grc_tensor(geometry->problem, GRC_AUX)) ? 16 : 4;
     lanes = grc_max(lanes, group / grc_power_of_two_at_least(geometry->positions));
     lanes = grc_min(grc_min(lanes, 64), grc_power_of_two_at_least(pair_count(geometry)));
-    return (grc_config){{[GROUP] = group, [LANES] = (int)lanes, [TAPS] = 9, [FILL] = 8}};
+    return (grc_config){{[GROUP] = group, [LANES] = (int)lanes, [TAPS] = 9, [FILL] = 4}};
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {

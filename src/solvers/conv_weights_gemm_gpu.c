@@ -37,8 +37,16 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     grc_split split;
     GRC_TRY(grc_plan_bias_gradient(device, problem, plan));
     GRC_TRY(grc_gemm_split(device, problem, &gemm, config, plan, &split));
+    /* The parts lie as A's rows do, so that they are stored in whole runs. */
+    gradcl_tensor *part = &split.problem.operands[GRC_DST].tensor;
+    uint32_t row_layout = gemm.a.along_terms ? GRADCL_CHANNELS_FIRST : GRADCL_CHANNELS_LAST;
+    if (split.parts > 1) {
+        part->layout = row_layout;
+        GRC_TRY(grc_tensor_complete("dw", part));
+    }
     geometry = grc_conv_geometry_of(&split.problem);
     grc_launch *launch = grc_gemm_launch(device, plan, "conv_weights_gemm_gpu", &gemm, config, &split, true);
+    grc_define(launch, "ROWS_ARE_CONTIGUOUS", part->layout == row_layout);
     GRC_TRY(grc_describe_pixels(launch, &geometry, row_unit(&geometry)));
     grc_tensor_buffer(launch, "src", problem, GRC_SRC);
     grc_tensor_buffer(launch, "aux", problem, GRC_AUX);

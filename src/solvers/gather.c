@@ -1,6 +1,6 @@
 #include "solvers/gather.h"
 
-enum { TAP_LIMIT = 1 << 26, TAPS_FOR_A_MEMBER = 16 };
+enum { TAP_LIMIT = 1 << 26, TAPS_FOR_A_MEMBER = 32 };
 
 static bool is_max_pooling(const grc_problem *problem) {
     return problem->kind == GRC_MAX_POOL || problem->kind == GRC_MAX_POOL_GRAD;
@@ -122,14 +122,14 @@ double grc_gather_guess(const grc_device *device, const grc_problem *problem, gr
                         grc_config *config) {
     grc_gather gather;
     bool known = create_gather(problem, &gather) == GRADCL_OK; /* if not, planning gives the reason */
-    int group = grc_gpu_group_size(device, device->local_bytes > 16384 ? 256 : 128), team = 1;
+    int group = grc_gpu_group_size(device, 128), team = 1;
     int run = gather.sizes[gather.run_digit] > 2 ? 4 : 1;
     int64_t runs = grc_ceil_div(grc_tensor_elements(grc_tensor(problem, results)), run);
     int64_t row = most_taps(&gather.maps[2]), shared_taps = row * most_taps(&gather.maps[1]);
     /* Where long windows lie side by side along a row, only a team reads neighbouring addresses. */
     bool scattered = gather.map_digits[2] == 0 && gather.maps[2].inputs >= 6 * gather.maps[2].outputs;
     while (known && count > GRC_GATHER_TEAM && team < group &&
-           ((scattered && team < grc_min(row, 32)) ||
+           ((scattered && team < grc_min(row / 2, 32)) ||
             grc_gather_longest_loop(gather.maps, team) > GRC_LONGEST_SUM / 4 ||
             (runs * team < device->resident_items && shared_taps >= 2 * (int64_t)team * TAPS_FOR_A_MEMBER)))
         team *= 2;

@@ -141,7 +141,7 @@ void grc_split_finish(const grc_device *device, const grc_problem *problem, cons
     const gradcl_tensor *part = grc_tensor(&split->problem, split->slot), *output = grc_tensor(problem, split->slot);
     int64_t order[GRADCL_MAX_RANK];
     grc_copy copy = {.rank = (int)output->rank};
-    grc_memory_order(output, order);
+    grc_memory_order(part, order);
     for (int i = 0; i < copy.rank; i++) {
         copy.sizes[i] = output->sizes[order[i]];
         copy.src_strides[i] = part->strides[order[i]];
