@@ -1,5 +1,6 @@
-/* Times CLBlast's SGEMM with as many multiply-adds as a convolution, on gradcl's device: clblast SECONDS PROBLEM.
- * It prints JSON, with no "ms" for a problem that is not one float32 product. */
+/* Times CLBlast's SGEMM with as many multiply-adds as a convolution, on gradcl's device:
+ * clblast SECONDS QUEUED PROBLEM... It prints JSON lines, with no "ms" for a problem that is not one float32 product.
+ */
 #include "runtime/objects.h"
 #include "solvers/conv_geometry.h"
 #include "tune/trial.h"
@@ -12,8 +13,9 @@
 enum { MAX_RUNS = 1000 };
 
 typedef struct product {
-    size_t m, n, k;
     gradcl_context *context;
+    int queued; /* runs for each wait */
+    size_t m, n, k;
     gradcl_buffer *matrices[3];
 } product;
 
@@ -24,13 +26,14 @@ static bool find_product(const grc_problem *problem, product *p) {
     grc_conv_geometry g = grc_conv_geometry_of(problem);
     size_t pixels = (size_t)(g.positions * g.phases), terms = (size_t)grc_ceil_div(g.inputs * g.taps, g.phases);
     bool weights = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
-    *p = (product){weights ? terms : pixels, (size_t)g.outputs, weights ? pixels : terms};
+    p->m = weights ? terms : pixels;
+    p->n = (size_t)g.outputs;
+    p->k = weights ? pixels : terms;
     return pixels > 0;
 }
 
 static gradcl_status make_matrices(product *p) {
     const size_t floats[] = {p->m * p->k, p->k * p->n, p->m * p->n};
-    GRC_TRY(gradcl_context_create(NULL, &p->context));
     for (int i = 0; i < 3; i++) {
         void *data;
         GRC_TRY(gradcl_buffer_create(p->context, floats[i] * sizeof(float), &p->matrices[i]));
@@ -43,11 +46,13 @@ static gradcl_status make_matrices(product *p) {
 }
 
 static gradcl_status multiply(const product *p, bool transpose_a, bool transpose_b) {
-    CLBlastStatusCode code = CLBlastSgemm(CLBlastLayoutRowMajor, transpose_a ? CLBlastTransposeYes : CLBlastTransposeNo,
-                                          transpose_b ? CLBlastTransposeYes : CLBlastTransposeNo, p->m, p->n, p->k, 1,
-                                          gradcl_buffer_cl(p->matrices[0]), 0, transpose_a ? p->m : p->k,
-                                          gradcl_buffer_cl(p->matrices[1]), 0, transpose_b ? p->k : p->n, 0,
-                                          gradcl_buffer_cl(p->matrices[2]), 0, p->n, &p->context->stream.queue, NULL);
+    CLBlastStatusCode code = CLBlastSuccess;
+    for (int i = 0; i < p->queued && code == CLBlastSuccess; i++)
+        code = CLBlastSgemm(CLBlastLayoutRowMajor, transpose_a ? CLBlastTransposeYes : CLBlastTransposeNo,
+                            transpose_b ? CLBlastTransposeYes : CLBlastTransposeNo, p->m, p->n, p->k, 1,
+                            gradcl_buffer_cl(p->matrices[0]), 0, transpose_a ? p->m : p->k,
+                            gradcl_buffer_cl(p->matrices[1]), 0, transpose_b ? p->k : p->n, 0,
+                            gradcl_buffer_cl(p->matrices[2]), 0, p->n, &p->context->stream.queue, NULL);
     return code == CLBlastSuccess ? gradcl_stream_finish(&p->context->stream)
                                   : GRC_FAIL(GRADCL_ERROR_DRIVER, "CLBlastSgemm returned %d", code);
 }
@@ -62,7 +67,7 @@ static gradcl_status time_best(const product *p, double seconds, double *best) {
              count++) {
             double before = grc_seconds();
             GRC_TRY(multiply(p, way & 1, way & 2));
-            times[count] = grc_seconds() - before;
+            times[count] = (grc_seconds() - before) / p->queued;
         }
         *best = fmin(*best, grc_median(times, count));
     }
@@ -84,13 +89,17 @@ static gradcl_status measure(const char *line, double seconds, product *p) {
 }
 
 int main(int argc, char **argv) {
-    product p = {0};
+    gradcl_context *context = NULL;
     gradcl_status status =
-        argc == 3 ? measure(argv[2], strtod(argv[1], NULL), &p) : GRC_INVALID("usage: clblast SECONDS PROBLEM");
+        argc > 3 ? gradcl_context_create(NULL, &context) : GRC_INVALID("usage: clblast SECONDS QUEUED PROBLEM...");
+    for (int word = 3; word < argc && status == GRADCL_OK; word++) {
+        product p = {context, (int)strtol(argv[2], NULL, 10)};
+        status = measure(argv[word], strtod(argv[1], NULL), &p);
+        for (int i = 0; i < 3; i++)
+            gradcl_buffer_release(p.matrices[i]);
+    }
     if (status != GRADCL_OK)
         fprintf(stderr, "clblast: %s\n", gradcl_last_error());
-    for (int i = 0; i < 3; i++)
-        gradcl_buffer_release(p.matrices[i]);
-    gradcl_context_release(p.context);
+    gradcl_context_release(context);
     return status != GRADCL_OK;
 }

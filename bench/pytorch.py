@@ -13,6 +13,7 @@ import torch
 
 Shape = list[int]
 aten: Any = torch.ops.aten
+GPU_QUEUE = 8  # runs for each wait
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,32 @@ def median_ms(run: Callable[[], object], seconds: float, best: float) -> float:
     return fastest if fastest > 1.5 * best else statistics.median(times(seconds, 3))
 
 
+def queued(run: Callable[[], None], device: str) -> Callable[[], None]:
+    """GPU_QUEUE runs and a wait. With CUDA they replay from a graph, so that Python's time does not count."""
+
+    def launch() -> None:
+        for _ in range(GPU_QUEUE):
+            run()
+
+    start: Callable[[], None] = launch
+    if device == "cuda":
+        graph = torch.cuda.CUDAGraph()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            run()  # cuDNN tries its algorithms now
+            torch.cuda.synchronize()
+            graph.capture_begin()
+            launch()
+            graph.capture_end()
+        start = graph.replay
+
+    def launch_and_wait() -> None:
+        start()
+        getattr(torch, device).synchronize()
+
+    return launch_and_wait
+
+
 def time_in_layout(case: Case, inner_last: bool, seconds: float, best: float) -> float:
     last = case.keys.get("layout") == "last"
     outer = case.memory_format(last and "grad_weight" not in case.op)
@@ -127,18 +154,18 @@ def time_in_layout(case: Case, inner_last: bool, seconds: float, best: float) ->
 
     def run() -> None:
         operation().contiguous(memory_format=outer)
-        if case.device != "cpu":
-            getattr(torch, case.device).synchronize()
 
-    return median_ms(run, seconds, best)
+    if case.device == "cpu":
+        return median_ms(run, seconds, best)
+    return median_ms(queued(run, case.device), seconds, best * GPU_QUEUE) / GPU_QUEUE
 
 
-def find_gpu(vendor: str) -> tuple[str, str] | None:
+def find_gpu(vendor: str, tf32: bool = False) -> tuple[str, str] | None:
     """PyTorch's device type and name for its first GPU, if that is from the OpenCL device's vendor."""
     maker = "Advanced Micro|AMD" if torch.version.hip else "NVIDIA"
     if torch.cuda.is_available() and re.search(maker, vendor):
         torch.backends.cudnn.benchmark = True
-        torch.backends.cudnn.allow_tf32 = False  # gradcl's arithmetic is float32
+        torch.backends.cudnn.allow_tf32 = tf32  # gradcl's arithmetic is float32
         return "cuda", torch.cuda.get_device_name()
     if "Intel" in vendor and torch.xpu.is_available():
         return "xpu", torch.xpu.get_device_name()

@@ -21,8 +21,9 @@ import torch
 
 HERE = Path(__file__).parent
 
-# Given a line and its explanation, gives a time in milliseconds, or None if the peer has no such operator.
-Peer = Callable[[str, dict[str, Any]], float | None]
+Explained = dict[str, Any]  # what `gradcl explain` says of a line
+# Gives each line's time in milliseconds, or None if the peer has no such operator.
+Peer = Callable[[list[Explained]], list[float | None]]
 
 
 def unpin() -> None:
@@ -31,11 +32,15 @@ def unpin() -> None:
         os.sched_setaffinity(0, range(os.cpu_count() or 1))
 
 
-def output_of(*command: str | Path) -> Any:
+def outputs_of(*command: str | Path) -> list[Any]:
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, preexec_fn=unpin)
     if done.returncode:
         raise SystemExit(f"failed with exit {done.returncode}: {' '.join(map(str, command))}")
-    return json.loads(done.stdout)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def output_of(*command: str | Path) -> Any:
+    return outputs_of(*command)[0]
 
 
 def suite_lines(path: Path, only: str) -> list[str]:
@@ -44,29 +49,30 @@ def suite_lines(path: Path, only: str) -> list[str]:
     return [line for line in both if re.search(only, line)]
 
 
-def program_peer(program: Path, seconds: float) -> Peer:
-    return lambda line, _: output_of(program, str(seconds), line).get("ms")
+def program_peer(*command: str | Path) -> Peer:
+    return lambda lines: [result.get("ms") for result in outputs_of(*command, *(line["problem"] for line in lines))]
 
 
 def pytorch_peer(device: str, seconds: float) -> Peer:
-    return lambda _, explained: pytorch.time_problem(explained, seconds, device)
+    return lambda lines: [pytorch.time_problem(line, seconds, device) for line in lines]
 
 
 def cpu_peers(build: Path, threads: int, seconds: float, line: str) -> tuple[dict[str, Peer], str]:
     os.environ["OMP_NUM_THREADS"] = str(threads)
     torch.set_num_threads(threads)
     version = output_of(build / "bench/onednn", "0", line)["version"]
-    peers = {"oneDNN": program_peer(build / "bench/onednn", seconds), "PyTorch": pytorch_peer("cpu", seconds)}
+    peers = {"oneDNN": program_peer(build / "bench/onednn", str(seconds)), "PyTorch": pytorch_peer("cpu", seconds)}
     return peers, f"oneDNN {version} and PyTorch {torch.__version__} on {threads} threads"
 
 
-def gpu_peers(build: Path, vendor: str, seconds: float) -> tuple[dict[str, Peer], str]:
-    peers = {"CLBlast": program_peer(build / "bench/clblast", seconds)}
-    found = pytorch.find_gpu(vendor)
+def gpu_peers(args: argparse.Namespace, vendor: str, queue: int) -> tuple[dict[str, Peer], str]:
+    peers = {"CLBlast": program_peer(args.build / "bench/clblast", str(args.seconds / 4), str(queue))}
+    found = pytorch.find_gpu(vendor, args.tf32)
     if not found:
         return peers, f"CLBlast; PyTorch {torch.__version__} finds no GPU from this vendor"
-    device, name = found
-    return peers | {"PyTorch": pytorch_peer(device, seconds)}, f"CLBlast, and PyTorch {torch.__version__} on {name}"
+    arithmetic = "TF32 allowed" if args.tf32 else "in float32"
+    peers["PyTorch"] = pytorch_peer(found[0], args.seconds)
+    return peers, f"CLBlast, and PyTorch {torch.__version__} {arithmetic}"
 
 
 def gpu_solver(build: Path, line: str) -> str:
@@ -74,22 +80,27 @@ def gpu_solver(build: Path, line: str) -> str:
     return str(output_of(build / "gradcl", "explain", "--json", "--profile=amd", line)["solver"])
 
 
-def measure(args: argparse.Namespace, line: str, peers: dict[str, Peer]) -> report.Row:
+def measure(args: argparse.Namespace, lines: list[str], peers: dict[str, Peer], queue: int) -> list[report.Row]:
     """All take turns and each keeps its best median: a shared machine slows down for seconds at a time."""
-    explained = output_of(args.build / "gradcl", "explain", "--json", line)
-    forced = [f"--solver={gpu_solver(args.build, line)}"] if args.as_gpu else []
+    explained = outputs_of(args.build / "gradcl", "explain", "--json", *lines)
+    options = ["--json", f"--seconds={args.seconds}", f"--queue={queue}"]
+    options += [f"--solver={gpu_solver(args.build, lines[0])}"] if args.as_gpu else []
     ours = []
-    theirs: dict[str, list[float | None]] = {name: [] for name in peers}
+    theirs: dict[str, list[list[float | None]]] = {name: [] for name in peers}
     for _ in range(args.rounds):
-        ours.append(output_of(args.build / "gradcl", "bench", "--json", f"--seconds={args.seconds}", *forced, line))
+        ours.append(outputs_of(args.build / "gradcl", "bench", *options, *lines))
         for name, peer in peers.items():
-            theirs[name].append(peer(line, explained))
+            theirs[name].append(peer(explained))
         time.sleep(0.05)  # PyTorch's threads spin for a while after their last job
-    best = min(ours, key=lambda result: result["ms"])
-    return report.Row(
-        **{key: best[key] for key in ("problem", "solver", "source", "ms", "gflops", "gbps")},
-        peers={name: min(filter(None, times), default=None) for name, times in theirs.items()},
-    )
+
+    def row(i: int) -> report.Row:
+        best = min((results[i] for results in ours), key=lambda result: result["ms"])
+        return report.Row(
+            **{key: best[key] for key in ("problem", "solver", "source", "ms", "gflops", "gbps")},
+            peers={name: min(filter(None, (ms[i] for ms in rounds)), default=None) for name, rounds in theirs.items()},
+        )
+
+    return [row(i) for i in range(len(lines))]
 
 
 def measure_limits(build: Path) -> report.Limits:
@@ -107,6 +118,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=0.15, help="for each timing")
     parser.add_argument("--rounds", type=int, default=3, help="timings of each line in each library")
     parser.add_argument("--as-gpu", action="store_true", help="use the GPU solvers and peers, whatever the device")
+    parser.add_argument("--tf32", action="store_true", help="let cuDNN round its inputs for the tensor cores")
     parser.add_argument("--publish", action="store_true", help="rewrite the figures and chart in docs/")
     return parser.parse_args()
 
@@ -117,12 +129,14 @@ def main() -> None:
     if not lines:
         raise SystemExit(f"no line of {args.file} matches '{args.only}'")
     device = next(entry for entry in output_of(args.build / "gradcl", "devices", "--json") if entry["selected"])
-    if device["kind"] == "cpu" and not args.as_gpu:
+    on_cpu = device["kind"] == "cpu"
+    queue = 1 if on_cpu else pytorch.GPU_QUEUE
+    if on_cpu and not args.as_gpu:
         peers, versions = cpu_peers(args.build, device["compute_units"], args.seconds, lines[0])
     elif args.publish:
         raise SystemExit("--publish rewrites the CPU figures; a GPU's table is written to build/bench/results.md")
     else:
-        peers, versions = gpu_peers(args.build, device["vendor"], args.seconds)
+        peers, versions = gpu_peers(args, device["vendor"], queue)
     limits = measure_limits(args.build)
     setup = (
         f"{device['name']} ({device['platform']} {device['driver']}), {versions}. "
@@ -130,9 +144,11 @@ def main() -> None:
     )
     print(setup, report.text_heading(list(peers)), sep="\n\n")
     rows = []
-    for line in lines:
-        rows.append(measure(args, line, peers))
-        print(report.text_line(rows[-1], limits), flush=True)
+    # A GPU's speed is steady and its contexts are slow to make, so there a turn takes in every line.
+    for turn in [[line] for line in lines] if on_cpu or args.as_gpu else [lines]:
+        found = measure(args, turn, peers, queue)
+        print(*(report.text_line(row, limits) for row in found), sep="\n", flush=True)
+        rows += found
     print("", *report.summary_table(rows), sep="\n")
     (args.build / "bench/results.json").write_text(json.dumps([vars(row) for row in rows], indent=1))
     tables = [setup, "", *report.summary_table(rows), *report.family_tables(rows, limits), ""]

@@ -1,11 +1,13 @@
 """Train networks in gradcl and in PyTorch from the same weights and data: training.py BUILD_FOLDER [NETWORK...]
 
 Fails unless the first step's gradients and ten steps' losses agree. Each measurement has a process of its own.
+If gradcl chooses a GPU that PyTorch can use, both train there.
 """
 
 from __future__ import annotations
 
 import ctypes
+import json
 import os
 import re
 import statistics
@@ -16,6 +18,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import pytorch
 import torch
 from networks import NETWORKS, Network, modules_of, run_modules
 from safetensors.torch import load_file, save_file
@@ -29,14 +32,15 @@ KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
 
 
 class InPytorch:
-    def __init__(self, net: Network, folder: Path, layout: str) -> None:
+    def __init__(self, net: Network, folder: Path, layout: str, device: str) -> None:
         memory_format = torch.channels_last if layout == "last" else torch.contiguous_format
         self.net, self.modules = net, modules_of(net)
         self.modules.load_state_dict(load_file(folder / "weights.safetensors"))
         dtype = torch.float64 if layout == "double" else torch.float32
-        self.modules.to(dtype, memory_format=memory_format)
+        self.modules.to(device, dtype, memory_format=memory_format)
         self.data = {
-            k: v.to(dtype, memory_format=memory_format) for k, v in load_file(folder / "data.safetensors").items()
+            k: v.to(device, dtype, memory_format=memory_format)
+            for k, v in load_file(folder / "data.safetensors").items()
         }
         self.optimizer = torch.optim.Adam(self.modules.parameters(), LEARNING_RATE, fused=True)
 
@@ -48,7 +52,7 @@ class InPytorch:
         return float(loss.item())
 
     def gradient(self, name: str, _: torch.Size) -> torch.Tensor:
-        return self.modules.get_parameter(name).grad.contiguous()
+        return self.modules.get_parameter(name).grad.contiguous().cpu()
 
 
 class InGradcl:
@@ -102,6 +106,17 @@ def resident_mib(key: str) -> float:
     return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def pytorch_device(build: Path) -> str:
+    listed = subprocess.run([build / "gradcl", "devices", "--json"], stdout=subprocess.PIPE, check=True).stdout
+    device = next(entry for entry in json.loads(listed) if entry["selected"])
+    if device["kind"] == "cpu":
+        return "cpu"
+    found = pytorch.find_gpu(device["vendor"])
+    if not found:
+        raise SystemExit(f"this PyTorch cannot use {device['name']}; set PYTHON, or GRADCL_DEVICE to a CPU")
+    return found[0]
+
+
 def work(build: Path, folder: Path, network: str, library: str, task: str) -> None:
     """Memory is the growth of the peak from when the library has started up."""
     net = NETWORKS[network]()
@@ -111,7 +126,7 @@ def work(build: Path, folder: Path, network: str, library: str, task: str) -> No
     ours = InGradcl(build) if library == "gradcl" else None
     Path("/proc/self/clear_refs").write_text("5")
     before = resident_mib("VmRSS")
-    trainer = ours.load(net, folder) if ours else InPytorch(net, folder, library)
+    trainer = ours.load(net, folder) if ours else InPytorch(net, folder, library, pytorch_device(build))
     losses, times = [trainer.step()], []
     names = modules_of(net).named_parameters() if task == "compare" else ()
     gradients = {name: trainer.gradient(name, parameter.shape) for name, parameter in names}
@@ -144,14 +159,18 @@ def compare(build: Path, folder: Path, network: str) -> bool:
     save_file({"x": torch.randn(net.input_shape), "target": torch.rand(net.target_shape)}, folder / "data.safetensors")
     libraries = ("gradcl", "first", "last")
     exact = measure(build, folder, network, "double", "compare")
-    errors = [differences(measure(build, folder, network, library, "compare"), exact) for library in libraries]
-    gradients, losses = zip(*errors, strict=True)
-    rounds = [[measure(build, folder, network, library, "time")["ms"] for library in libraries] for _ in range(ROUNDS)]
+    compared = [measure(build, folder, network, library, "compare") for library in libraries]
+    gradients, losses = zip(*(differences(result, exact) for result in compared), strict=True)
+    on_cpu = pytorch_device(build) == "cpu"
+    rounds = [[result["ms"] for result in compared]]
+    for _ in range(ROUNDS if on_cpu else 0):  # a GPU's speed is steady
+        rounds.append([measure(build, folder, network, library, "time")["ms"] for library in libraries])
     ours, first, last = map(min, zip(*rounds, strict=True))
-    memory = [measure(build, folder, network, library, "memory")["mib"] for library in libraries]
-    print(f"{network}: a step takes {ours:.0f} ms; PyTorch's {first:.0f} with channels first and {last:.0f} last")
+    print(f"{network}: a step takes {ours:.3g} ms; PyTorch's {first:.3g} with channels first and {last:.3g} last")
     print(f"  speed        {min(first, last) / ours:.2f} times the better layout's")
-    print("  peak memory  {:.0f} MiB; PyTorch's {:.0f} and {:.0f}".format(*memory))
+    if on_cpu:
+        memory = [measure(build, folder, network, library, "memory")["mib"] for library in libraries]
+        print("  peak memory  {:.0f} MiB; PyTorch's {:.0f} and {:.0f}".format(*memory))
     print("  gradients    within {:.1e} of float64's; PyTorch's {:.1e} and {:.1e}".format(*gradients))
     print("  losses       within {:.1e} of float64's; PyTorch's {:.1e} and {:.1e}".format(*losses), flush=True)
     return bool(gradients[0] <= GRADIENT_TOLERANCE and losses[0] <= LOSS_TOLERANCE)

@@ -110,6 +110,7 @@ class Commands(CliTest):
             (["bench"], "no problem"),
             (["bench", LAYER, "--fast"], "--fast"),
             (["bench", LAYER, "--seconds", "soon"], "soon"),
+            (["bench", LAYER, "--queue", "0"], "--queue"),
             (["explain", LAYER, "--quick"], "--quick"),
             (["explain", LAYER, "--solver", "magic"], "conv_generic"),
             (["explain", LAYER, "--solver", "conv_generic:group=3"], "group"),
@@ -142,7 +143,9 @@ class Commands(CliTest):
         explained = json.loads(self.gradcl("explain", "--json", *LAYER.split()))
         self.assertEqual(explained["outputs"]["y"]["shape"], [1, 1, 6])
         self.assertTrue(any(other["refusal"] for other in explained["other_solvers"]))
-        timed = self.gradcl("bench", "--json", "--seconds=0", "--solver=conv_generic", LAYER, *LAYER.split())
+        timed = self.gradcl(
+            "bench", "--json", "--seconds=0", "--queue=2", "--solver=conv_generic", LAYER, *LAYER.split()
+        )
         self.assertEqual(len(timed.splitlines()), 2)
         for result in map(json.loads, timed.splitlines()):
             self.assertEqual((result["problem"], result["solver"]), (LAYER, "conv_generic"))

@@ -18,9 +18,10 @@ static gradcl_status report(const gradcl_op *op, double seconds, double create_s
 }
 
 static gradcl_status bench(gradcl_context *context, const cli_arguments *arguments, const char *line) {
-    double seconds = 0.5, median = 0;
+    double seconds = 0.5, queue = 1, median = 0;
     grc_spec spec;
     GRC_TRY(cli_read_number("--seconds", arguments->seconds, 0, 3600, &seconds));
+    GRC_TRY(cli_read_number("--queue", arguments->queue, 1, 1000, &queue));
     GRC_TRY(grc_spec_from_line(line, &spec));
     grc_trial trial;
     grc_entrant entrant = {0};
@@ -31,7 +32,7 @@ static gradcl_status bench(gradcl_context *context, const cli_arguments *argumen
         status = grc_entrant_create(&trial, &spec, arguments->solver, &entrant);
     double create_seconds = grc_seconds() - start;
     if (status == GRADCL_OK)
-        status = grc_entrant_time(&entrant, seconds, &median);
+        status = grc_entrant_time(&entrant, seconds, (int)queue, &median);
     if (status == GRADCL_OK)
         status = report(entrant.op, median, create_seconds, arguments->json);
     grc_entrant_destroy(&entrant);

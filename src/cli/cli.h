@@ -17,7 +17,7 @@ typedef struct cli_list {
 typedef struct cli_arguments {
     char **words; /* whatever is not an option */
     int word_count;
-    const char *device, *solver, *seconds, *seed, *cases, *budget, *timeout, *profile;
+    const char *device, *solver, *seconds, *queue, *seed, *cases, *budget, *timeout, *profile;
     cli_list files, inputs, outputs, scalars;
     bool json, quick, verbose, help, binaries, generic, ignores_bundle;
 } cli_arguments;

@@ -123,12 +123,17 @@ void grc_entrant_destroy(grc_entrant *entrant) {
     *entrant = (grc_entrant){0};
 }
 
-gradcl_status grc_entrant_run(const grc_entrant *entrant, gradcl_buffer *workspace) {
-    GRC_TRY(gradcl_op_run(entrant->op, NULL,
-                          &GRADCL_RUN_ARGS(.bindings = entrant->bindings, .binding_count = entrant->binding_count,
-                                           .workspace = workspace, .scalars = grc_trial_scalars,
-                                           .scalar_count = entrant->op->spec.problem.scalar_count)));
+static gradcl_status run_and_wait(const grc_entrant *entrant, gradcl_buffer *workspace, int runs) {
+    gradcl_run_args args =
+        GRADCL_RUN_ARGS(.bindings = entrant->bindings, .binding_count = entrant->binding_count, .workspace = workspace,
+                        .scalars = grc_trial_scalars, .scalar_count = entrant->op->spec.problem.scalar_count);
+    for (int i = 0; i < runs; i++)
+        GRC_TRY(gradcl_op_run(entrant->op, NULL, &args));
     return gradcl_stream_finish(&entrant->op->context->stream);
+}
+
+gradcl_status grc_entrant_run(const grc_entrant *entrant, gradcl_buffer *workspace) {
+    return run_and_wait(entrant, workspace, 1);
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -140,7 +145,7 @@ double grc_median(double *values, int count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-gradcl_status grc_entrant_time(const grc_entrant *entrant, double seconds, double *median) {
+gradcl_status grc_entrant_time(const grc_entrant *entrant, double seconds, int queued, double *median) {
     enum { MIN_RUNS = 3, MAX_RUNS = 2000 };
     double times[MAX_RUNS], start = grc_seconds();
     do
@@ -149,8 +154,8 @@ gradcl_status grc_entrant_time(const grc_entrant *entrant, double seconds, doubl
     int count = 0;
     for (start = grc_seconds(); count < MIN_RUNS || (count < MAX_RUNS && grc_seconds() - start < seconds); count++) {
         double before = grc_seconds();
-        GRC_TRY(grc_entrant_run(entrant, NULL));
-        times[count] = grc_seconds() - before;
+        GRC_TRY(run_and_wait(entrant, NULL, queued));
+        times[count] = (grc_seconds() - before) / queued;
     }
     *median = grc_median(times, count);
     return GRADCL_OK;

@@ -58,8 +58,8 @@ gradcl_status grc_entrant_run(const grc_entrant *entrant, gradcl_buffer *workspa
 /* Runs it once from the initial data. A wrong element or a broken guard is GRADCL_ERROR_DRIVER, and is named. */
 gradcl_status grc_trial_check(grc_trial *trial, const grc_entrant *entrant);
 
-/* The median wall time of a run and the wait for it, over about `seconds` and after a warm-up. */
-gradcl_status grc_entrant_time(const grc_entrant *entrant, double seconds, double *median);
+/* The median wall time of a run, over about `seconds` and after a warm-up. Each `queued` runs share one wait. */
+gradcl_status grc_entrant_time(const grc_entrant *entrant, double seconds, int queued, double *median);
 
 /* Sorts the values. */
 double grc_median(double *values, int count);

@@ -199,7 +199,7 @@ static gradcl_status confirm_and_record(tuner *t, gradcl_context *context) {
     if (t->best.op)
         GRC_TRY(wins_every_duel(&t->baseline, &t->best, CONFIRMATIONS, 3 * duel_seconds(t), &last, &wins));
     else
-        GRC_TRY(grc_entrant_time(&t->baseline, duel_seconds(t), &last.holder_seconds));
+        GRC_TRY(grc_entrant_time(&t->baseline, duel_seconds(t), 1, &last.holder_seconds));
     const gradcl_op *winner = wins ? t->best.op : t->baseline.op;
     result->guess_ms = 1e3 * last.holder_seconds;
     result->tuned_ms = result->guess_ms * (wins ? last.ratio : 1);
