@@ -4,7 +4,7 @@
 #include "model/stored.h"
 
 static void lower(const grc_graph *graph, bool trains) {
-    grc_layer_state *states = calloc((size_t)graph->count, sizeof *states);
+    grc_layer_state *states = calloc((size_t)graph->count + 1, sizeof *states);
     grc_schedule *schedule;
     if (!states || grc_schedule_create(graph, trains, &schedule) != GRADCL_OK)
         abort();

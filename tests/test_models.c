@@ -1,6 +1,6 @@
 /* Running, resizing, saving and loading models. */
 #include "faults.h"
-#include "model/model.h"
+#include "model/instance.h"
 #include "networks.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The caller's buffers. One that is laid out as the model would be is used as it is, and any other is copied. */
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Saving and loading. Nothing reaches a model until its whole file has been checked. */
 #include "core/files.h"
-#include "model/model.h"
+#include "model/instance.h"
 #include "model/stored.h"
 
 static gradcl_buffer **buffer_of(const gradcl_model *model, int i, int kind, int part) {
@@ -8,12 +8,14 @@ static gradcl_buffer **buffer_of(const gradcl_model *model, int i, int kind, int
     return part ? &w->moments[part - 1] : &w->value;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared */
 #define EACH_STORED_TENSOR(model, i, kind, part)                                                                       \
     for (int i = 0; (i) < (model)->graph.count; (i)++)                                                                 \
         for (int kind = 0; (kind) < GRC_WEIGHT_KINDS; (kind)++)                                                        \
             for (int part = 0; (part) < ((kind) < GRC_TRAINED_KINDS ? GRC_STORED_PARTS : 1) &&                         \
                                (model)->graph.nodes[i].weights[kind].rank;                                             \
                  (part)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static gradcl_status collect_tensors(const gradcl_model *model, json_t *header, grc_text *data) {
     EACH_STORED_TENSOR(model, i, kind, part) {

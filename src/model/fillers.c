@@ -47,7 +47,7 @@ static void fill_randomly(const grc_graph *graph, const grc_node *node, bool nor
 
 void grc_fill_weight(const grc_graph *graph, const grc_node *node, int kind, float *values) {
     gradcl_role role = grc_weight_kinds[kind].role;
-    float constant = role == GRADCL_RUNNING_VARIANCE;
+    float constant = role == GRADCL_RUNNING_VARIANCE ? 1.0F : 0.0F;
     if (role == GRADCL_W)
         constant = node->type->kind == GRC_CONV_LAYER   ? grc_number_of(node->parameters, "weight_filler_const_val")
                    : node->type->kind == GRC_NORM_LAYER ? 1

@@ -135,7 +135,7 @@ gradcl_status grc_graph_find(const grc_graph *graph, const char *name, int *posi
 
 static gradcl_status add_node(grc_graph *graph, json_t *layer) {
     grc_node *node = &graph->nodes[graph->count];
-    gradcl_tensor shapes[GRC_MAX_LAYER_INPUTS];
+    gradcl_tensor shapes[GRC_MAX_LAYER_INPUTS] = {{0}};
     json_t *inputs = json_object_get(layer, "inputs");
     if (json_array_size(inputs) > GRC_MAX_LAYER_INPUTS)
         return GRC_INVALID("a layer has more than %d inputs", GRC_MAX_LAYER_INPUTS);

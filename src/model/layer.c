@@ -14,7 +14,7 @@ struct gradcl_layer {
 
 static gradcl_status build(gradcl_layer *layer, const char *type, const char *name, uint32_t input_count,
                            const char *parameters) {
-    gradcl_tensor shapes[GRC_MAX_LAYER_INPUTS];
+    gradcl_tensor shapes[GRC_MAX_LAYER_INPUTS] = {{0}};
     json_error_t error;
     json_t *inputs, *values;
     layer->source = json_pack_ex(&error, 0, "{ss ss s[] s{}}", "type", type, "name", name, "inputs", "parameters");

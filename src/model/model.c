@@ -1,5 +1,5 @@
 /* Making a model, and changing its graph while keeping its weights. */
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -86,9 +86,11 @@ static gradcl_status check_value(const grc_layer_parameter *parameter, json_t *v
     return json_object_set_new(values, parameter->key, json_string(text)) == 0 ? GRADCL_OK : GRC_NO_MEMORY();
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): p is declared */
 #define EACH_PARAMETER(p, known)                                                                                       \
     for (const grc_layer_parameter *const *list = (known)->lists; *list; list++)                                       \
         for (const grc_layer_parameter *p = *list; (p)->key; (p)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 gradcl_status grc_check_parameters(const grc_parameter_lists *known, json_t *values) {
     char keys[GRC_MESSAGE_BYTES] = "";

@@ -1,5 +1,5 @@
 /* Applying a model, and the forward and backward passes. */
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <inttypes.h>
 #include <string.h>

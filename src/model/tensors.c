@@ -1,6 +1,6 @@
 /* Finding a model's tensors, and moving them to and from the host. */
 #include "core/element.h"
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <inttypes.h>
 #include <math.h>

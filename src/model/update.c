@@ -1,5 +1,5 @@
 /* The optimiser's step. */
-#include "model/model.h"
+#include "model/instance.h"
 
 #include <float.h>
 

@@ -34,7 +34,9 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     if (wants_packing(&geometry))
         geometry.weight_output_stride = 1;
     grc_gemm gemm = gemm_of(&geometry);
-    return grc_gemm_guess(device, problem, &gemm, config);
+    /* With one column of sums, nothing makes up for transposing the pixels: it takes twice as long as the model says.
+     */
+    return grc_gemm_guess(device, problem, &gemm, config) * (gemm.b.rows <= 4 && gemm.a.along_terms ? 2 : 1);
 }
 
 static gradcl_status plan(const grc_device *device, const grc_problem *problem, const grc_config *config,

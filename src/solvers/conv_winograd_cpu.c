@@ -166,7 +166,7 @@ static gradcl_status add_rounds(const grc_device *device, grc_conv_geometry geom
         grc_saturating_mul(geometry.groups * b.set, b.slabs * b.slab * geometry.axes[GRC_D].window.size * POINTS * 4);
     int64_t outputs = geometry.outputs, sets = b.sets;
     if (!problem->packed_weights && geometry.groups == 1)
-        sets = grc_even_part(sets, grc_max(grc_workspace_budget(device, problem) / set_bytes, 1));
+        sets = grc_even_part(sets, grc_max(grc_workspace_budget(device, problem) / grc_max(set_bytes, 1), 1));
     if (2 * grc_ceil_div(b.sets, sets) > GRC_MAX_LAUNCHES)
         return GRC_UNSUPPORTED("its transformed weights are too large for the workspace");
     plan->packed_bytes = grc_saturating_mul(sets, set_bytes);

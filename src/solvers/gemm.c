@@ -4,10 +4,20 @@
 
 enum { MIN_GROUP = 16, MAX_GROUP = 256, MAX_CELLS = 16 };
 
-/* Costs, in multiply-adds. */
+/* A model of a GPU, fitted to timings of an NVIDIA H200. A core has LANES lanes and CORE_REGISTERS registers, and holds
+ * up to CORE_ITEMS work-items. Costs are in cycles: of one lane, or for the latencies of a whole core. */
+#define LANES 128.0
 #define LOCAL_LOAD 1.5
-#define GLOBAL_LOAD 10.0
-#define BARRIERS 40.0
+#define RUN_LOAD 12.0   /* for each register that it takes to find the run */
+#define SINGLE_LOAD 4.0 /* the same */
+#define TRANSPOSING 40.0
+#define BARRIER 22.0
+#define STORE 50.0
+#define STORE_STALL 28.0
+#define STEP_LATENCY 300.0
+#define GROUP_LATENCY 1200.0
+#define LAUNCH_LATENCY 12000.0
+enum { CORE_ITEMS = 1024, CORE_REGISTERS = 65536, OTHER_REGISTERS = 40 };
 
 static int64_t group_size(const grc_config *config) {
     const int *v = config->values;
@@ -68,10 +78,16 @@ static grc_split split_for(const grc_device *device, const grc_problem *problem,
 
 static double step_operations(const grc_gemm *gemm, const grc_config *config) {
     const int *v = config->values;
-    double loads = GLOBAL_LOAD * (double)(cell_count(gemm, config, 0) * (gemm->a.has_runs ? 3 : 2) +
-                                          cell_count(gemm, config, 1) * (gemm->b.has_runs ? 3 : 2));
-    double sharing = is_shared(config) ? BARRIERS + LOCAL_LOAD * v[GRC_DEPTH] * (v[GRC_A_PART] + v[GRC_B_PART]) : 0;
-    return v[GRC_DEPTH] * v[GRC_A_PART] * v[GRC_B_PART] + loads + sharing;
+    double operations = v[GRC_DEPTH] * v[GRC_A_PART] * v[GRC_B_PART];
+    for (int side = 0; side < 2; side++) {
+        const grc_gemm_operand *x = side ? &gemm->b : &gemm->a;
+        operations += (double)cell_count(gemm, config, side) * (x->cell_state * (x->has_runs ? RUN_LOAD : SINGLE_LOAD) +
+                                                                (x->has_runs && x->along_terms ? TRANSPOSING : 0));
+    }
+    if (is_shared(config))
+        operations +=
+            BARRIER * (v[GRC_STAGES] == 4 ? 1 : 2) + LOCAL_LOAD * v[GRC_DEPTH] * (v[GRC_A_PART] + v[GRC_B_PART]);
+    return operations;
 }
 
 static int64_t register_count(const grc_gemm *gemm, const grc_config *config, bool blocked) {
@@ -86,38 +102,63 @@ static bool is_cpu(const grc_device *device) {
     return device->info.kind == GRADCL_DEVICE_CPU;
 }
 
+static bool suits(const grc_device *device, const grc_gemm *gemm, const grc_config *config) {
+    int64_t size = group_size(config);
+    return config->values[GRC_B_PART] <= config->values[GRC_B_TILE] && size >= grc_min(64, device->max_group_size) &&
+           size <= grc_min(device->max_group_size, is_cpu(device) ? 64 : MAX_GROUP) &&
+           local_bytes(config) <= device->local_bytes && check_shape(gemm, config) == GRADCL_OK;
+}
+
+/* For a core that runs this many groups at once: the longer of their work and one group's latency, smoothly. */
+static double wave_cycles(const grc_gemm *gemm, const grc_config *config, int64_t steps, int64_t groups) {
+    double sums = config->values[GRC_A_PART] * config->values[GRC_B_PART], turns = (double)group_size(config) / LANES;
+    double item = (double)steps * step_operations(gemm, config) + sums * STORE;
+    double alone = item + (double)steps * STEP_LATENCY + GROUP_LATENCY;
+    return groups ? hypot((double)groups * turns * item, alone) + turns * sums * STORE_STALL : 0;
+}
+
 static double cost_of(const grc_device *device, const grc_problem *problem, const grc_gemm *gemm,
                       const grc_config *config, grc_plan *scratch) {
-    if (check_shape(gemm, config) != GRADCL_OK || group_size(config) < grc_min(64, device->max_group_size) ||
-        group_size(config) > grc_min(device->max_group_size, is_cpu(device) ? 64 : MAX_GROUP) ||
-        local_bytes(config) > device->local_bytes)
-        return INFINITY;
     scratch->workspace_bytes = 0;
     grc_split split = split_for(device, problem, gemm, config, scratch);
-    const int *v = config->values;
-    double sums = v[GRC_A_PART] * v[GRC_B_PART], finishing = 200 + sums * GLOBAL_LOAD * (split.parts > 1 ? 3 : 1);
-    int64_t items = part_items(gemm, config) * split.parts;
-    double operations = (double)items * ((double)split.part_steps * step_operations(gemm, config) + finishing);
+    int64_t items = part_items(gemm, config) * split.parts, cores = grc_ceil_div(device->resident_items, CORE_ITEMS);
     int64_t registers = register_count(gemm, config, block_steps(config, split.parts, split.part_steps));
+    int64_t groups = grc_ceil_div(items / group_size(config), cores);
+    int64_t at_once =
+        grc_max(grc_min(CORE_REGISTERS / (registers + OTHER_REGISTERS), CORE_ITEMS) / group_size(config), 1);
+    int64_t waves = groups / at_once;
+    double lanes = (double)cores * LANES;
+    double cycles = (double)waves * wave_cycles(gemm, config, split.part_steps, at_once) +
+                    wave_cycles(gemm, config, split.part_steps, groups % at_once);
+    if (split.parts > 1)
+        cycles += LAUNCH_LATENCY + (double)items * config->values[GRC_A_PART] * config->values[GRC_B_PART] / lanes;
     /* Compilers need more than as many again for addresses and operands. */
     double spilling = is_shared(config) && 64 * registers > 27 * (int64_t)device->item_registers ? 4 : 1;
-    return grc_gpu_cost(device, operations * spilling, items);
+    /* The other solvers count instructions, of which a lane issues about one in two cycles. */
+    return grc_gpu_cost(device, cycles * lanes / 2 * spilling, device->resident_items);
+}
+
+static int stages_for(const grc_device *device, grc_config config) {
+    if (!device->has_fast_local_memory || is_cpu(device))
+        return is_cpu(device) ? 2 : 1;
+    config.values[GRC_STAGES] = 4;
+    return config.values[GRC_DEPTH] > 4 && local_bytes(&config) <= device->local_bytes ? 4 : 3;
 }
 
 double grc_gemm_guess(const grc_device *device, const grc_problem *problem, const grc_gemm *gemm, grc_config *config) {
     static const grc_parameter parameters[] = GRC_GEMM_PARAMETERS;
-    static const int64_t counts[] = {5, 6, 2, 2,
-                                     3}; /* of the parameters up to depth, whose largest is left to the tuner */
-    int stages = !device->has_fast_local_memory ? 1 : is_cpu(device) ? 2 : 3;
+    /* How many of each parameter's values are tried. The largest depth and fills are left to the tuner. */
+    const int64_t counts[] = {5, 6, 2, 2, device->has_fast_local_memory ? 3 : 1, 1, is_cpu(device) ? 1 : 6};
     int64_t index[GRC_COUNT(counts)] = {0};
     grc_plan scratch = {0};
     double lowest = GRC_LAST_RESORT;
-    *config = (grc_config){{16, 16, 4, 4, 4, stages, 4}};
+    *config = (grc_config){{16, 16, 4, 4, 4, 1, 4}};
     do {
-        grc_config tried = *config;
+        grc_config tried = {{0}};
         for (int i = 0; i < GRC_COUNT(counts); i++)
             tried.values[i] = parameters[i].candidates[index[i]];
-        double cost = stages == 1 && index[GRC_DEPTH] ? INFINITY : cost_of(device, problem, gemm, &tried, &scratch);
+        tried.values[GRC_STAGES] = stages_for(device, tried);
+        double cost = suits(device, gemm, &tried) ? cost_of(device, problem, gemm, &tried, &scratch) : INFINITY;
         if (cost < lowest) {
             lowest = cost;
             *config = tried;

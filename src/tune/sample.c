@@ -212,7 +212,10 @@ gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device
                                     int64_t max_terms, grc_spec *spec, grc_text *request) {
     enum { ATTEMPTS = 5000, ATTEMPTS_PER_OPERATOR = 500 };
     const grc_operator *list[GRC_MAX_OPERATORS];
-    int count = list_operators(solver->kinds, list), turn = number + (count % 2 ? 0 : number / count);
+    int count = list_operators(solver->kinds, list);
+    if (count < 1)
+        return GRC_UNSUPPORTED("it serves no operator");
+    int turn = number + (count % 2 ? 0 : number / count);
     bool vary = number % 2;
     gradcl_status status = GRADCL_ERROR_UNSUPPORTED;
     for (int attempt = 0; attempt < ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {

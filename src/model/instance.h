@@ -1,6 +1,6 @@
 /* A graph with its memory on a device. */
-#ifndef GRC_MODEL_MODEL_H
-#define GRC_MODEL_MODEL_H
+#ifndef GRC_MODEL_INSTANCE_H
+#define GRC_MODEL_INSTANCE_H
 
 #include "model/schedule.h"
 
