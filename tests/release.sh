@@ -13,8 +13,9 @@ describe_abi() {
         --no-corpus-path --no-comp-dir-path --no-elf-needed --no-parameter-names --type-id-style hash "$1"
 }
 
-same_abi() {
-    abidiff --no-added-syms --no-default-suppression --suppressions "$source/tests/released/growth.suppr" "$@"
+keeps_abi() {
+    python3 -B "$source/tests/trim_growth.py" "$1" "$2" >trimmed.abi
+    abidiff --no-added-syms --no-default-suppression "$1" trimmed.abi
 }
 
 check_abi() {
@@ -23,9 +24,14 @@ check_abi() {
         return
     fi
     describe_abi "$build/libgradcl.so" >now.abi
-    same_abi "$source/tests/released/libgradcl.abi" now.abi
-    sed "/<class-decl name='gradcl_run_args'/,/<\/class-decl>/s/layout-offset-in-bits='64'/layout-offset-in-bits='96'/" now.abi >moved.abi
-    if same_abi now.abi moved.abi >/dev/null; then
+    keeps_abi "$source/tests/released/libgradcl.abi" now.abi
+
+    # The check itself has to pass a field added at the end, and to fail one that moved.
+    struct="/<class-decl name='gradcl_run_args'/,/<\/class-decl>/"
+    sed -E "$struct{s/size-in-bits='[0-9]+'/size-in-bits='128'/; /offset-in-bits='[0-9]{3,}'/,+2d}" now.abi >shorter.abi
+    keeps_abi shorter.abi now.abi
+    sed "${struct}s/offset-in-bits='64'/offset-in-bits='96'/" now.abi >moved.abi
+    if keeps_abi now.abi moved.abi >/dev/null; then
         echo "abidiff did not notice a field that moved" >&2
         exit 1
     fi

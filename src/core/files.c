@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #ifdef _WIN32
@@ -43,8 +42,7 @@ gradcl_status grc_read_file(const char *path, size_t limit, grc_text *contents) 
 
 grc_word grc_unique_word(void) {
     static atomic_uint calls;
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
+    struct timespec now = grc_calendar_time();
     grc_random random = {(uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec};
     random.state = grc_random_bits(&random) + ((uint64_t)getpid() << 32) + atomic_fetch_add(&calls, 1);
     grc_word word;

@@ -27,9 +27,15 @@ double grc_seconds(void) {
     return (double)ticks.QuadPart / (double)frequency.QuadPart;
 }
 
-#else
+/* MinGW's C library has no timespec_get. Windows counts tenths of a microsecond from 1601. */
+struct timespec grc_calendar_time(void) {
+    FILETIME now;
+    GetSystemTimeAsFileTime(&now);
+    ULONGLONG ticks = ((ULONGLONG)now.dwHighDateTime << 32 | now.dwLowDateTime) - 116444736000000000ULL;
+    return (struct timespec){(time_t)(ticks / 10000000), (long)(ticks % 10000000 * 100)};
+}
 
-#include <time.h>
+#else
 
 void grc_lock_init(grc_lock *lock) {
     pthread_mutex_init(&lock->mutex, NULL);
@@ -51,6 +57,12 @@ double grc_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+struct timespec grc_calendar_time(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now;
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <time.h>
 
 #ifdef _WIN32
 typedef struct grc_lock {
@@ -38,5 +39,7 @@ static inline bool grc_drop_reference(grc_references *references) {
 
 /* Monotonic. */
 double grc_seconds(void);
+/* Since 1970. */
+struct timespec grc_calendar_time(void);
 
 #endif

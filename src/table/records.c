@@ -1,10 +1,10 @@
 /* Reading and printing records. */
 #include "core/files.h"
+#include "core/system.h"
 #include "table/table.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 grc_path grc_device_key(const grc_device *device) {
     grc_path key =
@@ -17,8 +17,7 @@ grc_path grc_device_key(const grc_device *device) {
 
 void grc_record_print(const grc_device *device, const char *problem, const grc_solver *solver, const grc_config *config,
                       double ms, double guess_ms, grc_text *line) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
+    struct timespec now = grc_calendar_time();
     json_t *parameters = json_object();
     for (int i = 0; i < grc_parameter_count(solver); i++)
         json_object_set_new(parameters, solver->parameters[i].name, json_integer(config->values[i]));
