@@ -16,11 +16,11 @@ import gradcl
 LINE = "conv_transpose x=1x8x8x8 w=8x8x2x2 stride=2 bias=1"
 
 
-def from_python(*arrays: Any) -> float:
+def from_python(x: Any, w: Any, b: Any) -> float:
     times = []
     for _ in range(3000):
         start = time.perf_counter()
-        gradcl.deconvolution_nd(*arrays, stride=2)
+        gradcl.deconvolution_nd(x, w, b, stride=2)
         times.append(time.perf_counter() - start)
     return 1e6 * statistics.median(times)
 

@@ -1,4 +1,4 @@
-"""The two examples in Chainer's documentation of deconvolution_nd, against the definition. Needs only NumPy and gradcl."""
+"""The two examples in Chainer's documentation of deconvolution_nd, against the definition."""
 
 import itertools
 

@@ -134,7 +134,7 @@ def span_bytes(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> int:
 def allocate(shape: Shape, strides: Shape, dtype: np.dtype[Any], span: int) -> tuple[NDArray[Any], int]:
     """An aligned array, and its address."""
     memory = np.empty(span + ALIGNMENT, np.uint8)
-    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # type: ignore[arg-type]
     skipped = -start % ALIGNMENT
     return np.ndarray(shape, dtype, memory, skipped, strides), start + skipped
 

@@ -124,7 +124,7 @@ def enter_driver() -> None:
     if _Process.is_forked:
         raise Error("gradcl cannot be used in a process forked after its first use; use multiprocessing's 'spawn'")
     if not _Process.has_driver:
-        # Linux often wakes two of PoCL's workers on one core. PoCL pins worker i to CPU i, so only with every CPU allowed.
+        # Linux often wakes two of PoCL's workers on one core. It pins worker i to CPU i, so all must be allowed.
         if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == os.cpu_count():
             os.environ.setdefault("POCL_AFFINITY", "1")
         _Process.has_driver = True

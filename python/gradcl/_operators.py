@@ -39,12 +39,16 @@ class Window(Padding, total=False):
     dilation: Ints
 
 
-class Activation(Storage, total=False):
+class _Function(TypedDict, total=False):
     activation: Literal["none", "relu", "leaky_relu", "sigmoid", "tanh", "silu"]
     alpha: float
 
 
-class Conv(Window, Activation, total=False):
+class Activation(Storage, _Function, total=False):
+    pass
+
+
+class Conv(Window, _Function, total=False):
     groups: int
     output_pad: Ints
     arithmetic: Literal["any", "direct"]
@@ -113,7 +117,7 @@ def deconvolution_nd(
     options: dict[str, Any] = {"stride": stride, "pad": pad, "dilation": dilate, "groups": groups}
     if outsize is not None:
         x_shape, w_shape = np.shape(x), np.shape(W)
-        sizes = tuple(np.atleast_1d(outsize).tolist())
+        sizes = tuple(int(size) for size in np.atleast_1d(outsize))
         if len(w_shape) < 3 or len(sizes) != len(x_shape) - 2:
             raise InvalidArgumentError(f"outsize is {outsize} and W is {w_shape}, but x is {x_shape}")
         options["y"] = (x_shape[0], w_shape[1] * groups, *sizes)

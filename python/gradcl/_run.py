@@ -172,6 +172,7 @@ def run_in_device_memory(owner: Context, operator: Operator, arrays: dict[str, A
         elif not isinstance(array, DeviceArray):
             array = DeviceArray(owner, array, upload(owner, array))
         on_device[operand.name] = array
+        assert isinstance(array._memory, c.Handle)  # only a CPU device's arrays are NumPy's
         binding.buffer = array._memory.pointer
     enqueue(operator, bindings, scalars)
     results = {operand.name: on_device[operand.name] for operand in operator.operands if operand.access != c.READ}
@@ -190,7 +191,8 @@ def check_writable(operator: Operator, arrays: dict[str, Any], given: dict[str, 
         original = given[operand.name]
         if not array.flags.writeable or not (isinstance(original, DeviceArray) or array is original):
             raise c.InvalidArgumentError(
-                f"{operand.name} is updated in place, so it must be a writable float32 or float16 array with no negative strides"
+                f"{operand.name} is updated in place, "
+                "so it must be a writable float32 or float16 array with no negative strides"
             )
         for name, other in arrays.items():
             if name != operand.name and isinstance(other, np.ndarray) and np.shares_memory(array, other):
@@ -223,8 +225,8 @@ def call(op: str, given: dict[str, Any], options: Any, scalars: Any = None) -> d
 def run(op: str, /, **arguments: Any) -> dict[str, Any]:
     """Run any operator by the names of its problem line, and return its outputs by name.
 
-    Arrays are its tensors, and everything else is a key or a run scalar. An array that is given for an output is written
-    in place: `run("conv_grad_input", dy=dy, w=w, dx=dx, accumulate=True)`.
+    Arrays are its tensors, and everything else is a key or a run scalar. An array that is given for an output is
+    written in place: `run("conv_grad_input", dy=dy, w=w, dx=dx, accumulate=True)`.
     """
     arrays = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray | DeviceArray)}
     scalars = {name: arguments[name] for name in SCALARS if name in arguments}

@@ -116,11 +116,15 @@ gradcl_status grc_node_read(json_t *layer, const gradcl_tensor *inputs, int inpu
 }
 
 gradcl_status grc_node_get(const grc_node *node, const char *key, const char **value) {
-    *value = strcmp(key, "name") == 0    ? node->name
-             : strcmp(key, "type") == 0  ? node->type->name
-             : strcmp(key, "shape") == 0 ? node->shape_text.text
-                                         : NULL;
-    return *value ? GRADCL_OK : grc_about_layer(node->name, grc_find_parameter(node->parameters, key, value));
+    if (strcmp(key, "name") == 0)
+        *value = node->name;
+    else if (strcmp(key, "type") == 0)
+        *value = node->type->name;
+    else if (strcmp(key, "shape") == 0)
+        *value = node->shape_text.text;
+    else
+        return grc_about_layer(node->name, grc_find_parameter(node->parameters, key, value));
+    return GRADCL_OK;
 }
 
 bool grc_node_is_trained(const grc_node *node) {

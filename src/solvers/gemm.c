@@ -7,17 +7,17 @@ enum { MIN_GROUP = 16, MAX_GROUP = 256, MAX_CELLS = 16 };
 /* A model of a GPU, fitted to timings of an NVIDIA H200. A core has LANES lanes and CORE_REGISTERS registers, and holds
  * up to CORE_ITEMS work-items. Costs are in cycles: of one lane, or for the latencies of a whole core. */
 #define LANES 128.0
-#define LOCAL_LOAD 1.5
-#define RUN_LOAD 12.0   /* for each register that it takes to find the run */
-#define SINGLE_LOAD 4.0 /* the same */
-#define TRANSPOSING 40.0
-#define BARRIER 22.0
-#define STORE 50.0
+#define LOCAL_LOAD 1.1
+#define RUN_LOAD 9.0    /* for each register that it takes to find the run */
+#define SINGLE_LOAD 8.0 /* the same */
+#define TRANSPOSING 30.0
+#define BARRIER 34.0
+#define STORE 128.0
 #define STORE_STALL 28.0
-#define STEP_LATENCY 300.0
+#define STEP_LATENCY 570.0
 #define GROUP_LATENCY 1200.0
-#define LAUNCH_LATENCY 12000.0
-enum { CORE_ITEMS = 1024, CORE_REGISTERS = 65536, OTHER_REGISTERS = 40 };
+#define LAUNCH_LATENCY 7200.0
+enum { CORE_ITEMS = 1024, CORE_REGISTERS = 65536, OTHER_REGISTERS = 64 };
 
 static int64_t group_size(const grc_config *config) {
     const int *v = config->values;
