@@ -117,7 +117,7 @@ def deconvolution_nd(
     options: dict[str, Any] = {"stride": stride, "pad": pad, "dilation": dilate, "groups": groups}
     if outsize is not None:
         x_shape, w_shape = np.shape(x), np.shape(W)
-        sizes = tuple(int(size) for size in np.atleast_1d(outsize))
+        sizes: list[int] = np.ravel(outsize).tolist()
         if len(w_shape) < 3 or len(sizes) != len(x_shape) - 2:
             raise InvalidArgumentError(f"outsize is {outsize} and W is {w_shape}, but x is {x_shape}")
         options["y"] = (x_shape[0], w_shape[1] * groups, *sizes)
