@@ -19,6 +19,11 @@ void grc_case_free(grc_case *made) {
 }
 
 gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed) {
+    return grc_verify_sample(context, spec, solver, seed, 20000000);
+}
+
+gradcl_status grc_verify_sample(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed,
+                                int64_t term_limit) {
     gradcl_status status = GRADCL_OK;
     /* A convolution may multiply padding by an infinity, and a formula may be rearranged, so the reference does not say
      * where their NaNs go. */
@@ -28,7 +33,8 @@ gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const ch
     for (grc_data data = GRC_SMALL_INTEGERS; data <= last && status == GRADCL_OK; data++) {
         grc_trial trial;
         grc_entrant entrant = {0};
-        status = grc_trial_create(context, &spec->problem, (grc_trial_options){seed, data, seed % 2, 20000000}, &trial);
+        status =
+            grc_trial_create(context, &spec->problem, (grc_trial_options){seed, data, seed % 2, term_limit}, &trial);
         if (status == GRADCL_OK)
             status = grc_entrant_create(&trial, spec, solver, &entrant);
         if (status == GRADCL_OK)

@@ -18,5 +18,8 @@ void grc_case_free(grc_case *made);
 
 /* Checks one problem on each kind of data, at odd offsets for odd seeds. `solver` may be NULL. */
 gradcl_status grc_verify(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed);
+/* The same, with a sample of the outputs once the reference has taken this many terms. */
+gradcl_status grc_verify_sample(gradcl_context *context, const grc_spec *spec, const char *solver, uint64_t seed,
+                                int64_t term_limit);
 
 #endif
