@@ -35,7 +35,8 @@ static void release_context(void) {
 
 gradcl_context *shared_context(void) {
     if (!context) {
-        OK(gradcl_context_create(NULL, &context));
+        /* Fetching a binary for the cache costs PoCL another compilation. */
+        OK(gradcl_context_create(&GRADCL_CONTEXT_OPTIONS(.cache_folder = ""), &context));
         atexit(release_context);
     }
     return context;

@@ -73,7 +73,7 @@ static void a_long_launch_is_cut_up_for_a_small_gpu(void) {
 /* The device at hand runs what a described one would be given. */
 static void check_as(grc_device described, const char *const *lines, int count) {
     gradcl_context *context;
-    OK(gradcl_context_create(NULL, &context));
+    OK(gradcl_context_create(&GRADCL_CONTEXT_OPTIONS(.cache_folder = ""), &context));
     grc_device *device = &context->link.device;
     device->private_bytes = 0;
     device->resident_items = described.resident_items;
