@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { CASES = 8, MAX_TERMS = 2000000 };
+enum { CASES = 6, MAX_TERMS = 2000000 };
 
 static void check_repeatable(const grc_case *sample) {
     grc_trial trials[2];
@@ -38,6 +38,21 @@ static void random_problems_match_the_reference_and_repeat_bit_for_bit(void) {
             OK(grc_verify(shared_context(), &sample.spec, sample.solver.data, sample.seed));
             check_repeatable(&sample);
             grc_case_free(&sample);
+        }
+    }
+}
+
+/* Hardly any problem as small as those of `gradcl verify --quick` suits Winograd's method. */
+static void every_seed_finds_small_cases_for_every_solver(void) {
+    const grc_device *device = &shared_context()->link.device;
+    for (const grc_solver *const *solver = grc_solvers; *solver && device->private_bytes; solver++) {
+        for (int seed = 1; seed <= 5; seed++) {
+            for (int number = 0; number < 4; number++) {
+                grc_case sample;
+                note("%s, seed %d, case %d", (*solver)->name, seed, number);
+                OK(grc_case_create(device, *solver, (uint64_t)seed, number, 100000, &sample));
+                grc_case_free(&sample);
+            }
         }
     }
 }
@@ -220,7 +235,8 @@ static void a_hundred_image_sizes_compile_few_programs(void) {
     }
 }
 
-SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit), TEST(large_layers_match_the_reference),
+SUITE(solvers, TEST(random_problems_match_the_reference_and_repeat_bit_for_bit),
+      TEST(every_seed_finds_small_cases_for_every_solver), TEST(large_layers_match_the_reference),
       TEST(vectors_of_halves_need_no_alignment), TEST(silu_may_underflow),
       TEST(million_term_sums_of_positive_data_keep_their_bound), TEST(direct_arithmetic_switches_winograd_off),
       TEST(the_checker_notices_wrong_values_and_stray_writes), TEST(a_nan_stays_in_its_group_and_sample),

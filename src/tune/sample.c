@@ -1,5 +1,6 @@
 #include "tune/sample.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void add_list(grc_text *line, const char *key, const int64_t *values, int count) {
@@ -210,7 +211,7 @@ static double operations_of(const grc_plan *plan) {
 
 gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device, const grc_solver *solver, int number,
                                     int64_t max_terms, grc_spec *spec, grc_text *request) {
-    enum { ATTEMPTS = 5000, ATTEMPTS_PER_OPERATOR = 500 };
+    enum { ROUNDS = 10, ROUND_ATTEMPTS = 500, MOST_ROUNDS = 200 };
     const grc_operator *list[GRC_MAX_OPERATORS];
     int count = list_operators(solver->kinds, list);
     if (count < 1)
@@ -218,12 +219,19 @@ gradcl_status grc_sample_for_solver(grc_random *random, const grc_device *device
     int turn = number + (count % 2 ? 0 : number / count);
     bool vary = number % 2;
     gradcl_status status = GRADCL_ERROR_UNSUPPORTED;
-    for (int attempt = 0; attempt < ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {
+    /* One refusal that never changes is about the device. Any other is worth a longer search. */
+    char first_refusal[128] = "";
+    int rounds = ROUNDS;
+    for (int attempt = 0; attempt < rounds * ROUND_ATTEMPTS && status == GRADCL_ERROR_UNSUPPORTED; attempt++) {
+        if (attempt == 1)
+            snprintf(first_refusal, sizeof first_refusal, "%s", gradcl_last_error());
+        else if (attempt > 1 && strncmp(first_refusal, gradcl_last_error(), sizeof first_refusal - 1) != 0)
+            rounds = MOST_ROUNDS;
         grc_choice choice = {.solver = solver};
         double cost;
         /* Some solvers take hardly any small problem, so the limit gives way. */
-        int round = attempt / ATTEMPTS_PER_OPERATOR;
-        GRC_TRY(sample_operator(random, list[(turn + round) % count], max_terms * (1 + round), spec));
+        int round = attempt / ROUND_ATTEMPTS;
+        GRC_TRY(sample_operator(random, list[(turn + round) % count], max_terms * (1 + round % ROUNDS), spec));
         status = grc_solver_guess(device, &spec->problem, solver, &choice.config, &cost);
         if (status != GRADCL_OK)
             continue;
