@@ -16,8 +16,6 @@ typedef PASTE(idx, 2) both;
 
 RUNS_KERNEL max_pool_indexed_gpu(WORK, INPUT(src), INPUT(indices), OUTPUT(dst)) {
     TAKE_PLACE(p, writes);
-    if (!writes)
-        return;
     tap_range ranges[3];
     find_taps(sz, &p, 0, ranges);
     idx own = OFFSET(logical, p), run_end = RUN_END(p);
@@ -36,5 +34,7 @@ RUNS_KERNEL max_pool_indexed_gpu(WORK, INPUT(src), INPUT(indices), OUTPUT(dst)) 
         }
         total += plane;
     }
-    STORE_RUN(dst, dst + dst_offset, DST_RUN, OFFSET(dst, p), RUN_STRIDE(dst), run_end, total, ACCUMULATE);
+    if (writes)
+        STORE_RUN(dst, dst + dst_offset, DST_RUN, OFFSET(dst, p), RUN_STRIDE(dst), run_end, total, ACCUMULATE);
+    END_GROUP_WORK(false);
 }

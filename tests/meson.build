@@ -60,7 +60,7 @@ with_numpy = find_program(get_option('test_python'), required: false)
 if get_option('b_sanitize') == 'none' and with_numpy.found() and run_command(with_numpy, '-c', 'import numpy', check: false).returncode() == 0
   package = {'PYTHONPATH': meson.project_source_root() / 'python',
              'GRADCL_LIBRARY': library_gradcl.get_shared_lib().full_path()}
-  foreach name : ['python', 'names', 'docs']
+  foreach name : ['python', 'names', 'kernel_sources', 'docs']
     test(name, with_numpy, args: files('test_' + name + '.py'), env: test_env + package,
          depends: [program, library_gradcl.get_shared_lib()], timeout: 600, suite: 'default')
   endforeach

@@ -37,11 +37,11 @@ RUNS_KERNEL ENTRY_POINT(WORK, OPERANDS) {
 #endif
     if (has_place && MEMBER == 0)
         write_sums(sz, &p, place, part, 0, count, &total);
-    END_GROUP_WORK(TEAM > 1);
 #else
     if (has_place) {
         evaluate(&p, &place, 0, count, v);
         write_results(&p, &place, 0, count, v);
     }
 #endif
+    END_GROUP_WORK(TEAM > 1);
 }

@@ -60,10 +60,15 @@ typedef struct {
     if (group >= work_end / GROUP_SIZE)                                                                                \
     return
 
-/* Ends a kernel that has barriers. Without a last one, PoCL sends every work-item down the first one's final branch. */
-#define END_GROUP_WORK(has_barriers)                                                                                   \
-    if (has_barriers)                                                                                                  \
+/* Ends every such kernel. If it has barriers, its own or the driver's, but no last one, PoCL sends every work-item down
+ * the first one's final branch. */
+#ifdef ADDS_BARRIERS
+#define END_GROUP_WORK(has_barriers) barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define END_GROUP_WORK(has_barriers) \
+    if (has_barriers) \
     barrier(CLK_LOCAL_MEM_FENCE)
+#endif
 
 /* Splits the fastest digit off a mixed-radix number. */
 INLINE idx take_digit(idx *number, idx radix) {

@@ -4,9 +4,11 @@
 #include "core/arith.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct quirk {
     const char *platform;    /* part of its name */
+    int since;               /* the first major version of the driver that has it */
     const char *unsupported; /* the reason, or NULL */
     const char *options;
     const char *gpu_options; /* where a buffer may be over 4 GB */
@@ -23,6 +25,8 @@ static const quirk quirks[] = {
     {"rusticl", .slow_fma = true, .slow_private_arrays = true, .cpu_iteration_limit = 65535},
     /* Inlining a function that returns a struct leaves an intrinsic that it cannot run. */
     {"Oclgrind", .options = "-cl-std=CL1.2 -DNO_INLINING"},
+    /* It puts barriers of its own round the loops that a whole work-group takes. */
+    {"Portable Computing Language", .since = 7, .options = "-cl-std=CL1.2 -DADDS_BARRIERS"},
     {"NVIDIA", .options = GRC_GUARDED_LOAD_OPTIONS},
     {"Intel", .gpu_options = "-cl-std=CL1.2 -cl-intel-greater-than-4GB-buffer-required", .narrow_gpu_units = true},
 };
@@ -31,7 +35,7 @@ void grc_apply_quirks(grc_device *device) {
     gradcl_device_info *info = &device->info;
     for (int i = 0; i < GRC_COUNT(quirks); i++) {
         const quirk *q = &quirks[i];
-        if (!grc_contains_ignoring_case(info->platform, q->platform))
+        if (!grc_contains_ignoring_case(info->platform, q->platform) || strtol(info->driver, NULL, 10) < q->since)
             continue;
         if (q->unsupported)
             snprintf(info->unsupported, sizeof info->unsupported, "%s", q->unsupported);
