@@ -17,13 +17,16 @@ INLINE void multiply_row(vec tile[CHANNELS][VECTORS][PHASES], const float *row, 
     const int phase[WINDOW] = TAP_PHASES, run[WINDOW] = TAP_RUNS, shift[WINDOW] = TAP_SHIFTS;
     UNROLL
     for (int j = 0; j < WINDOW; j++) {
+        vec pixels[VECTORS];
         UNROLL
-        for (int v = 0; v < VECTORS; v++) {
-            vec pixels = load_private(row + run[j] * run_floats + from[v] + shift[j]);
+        for (int v = 0; v < VECTORS; v++)
+            pixels[v] = load_private(row + run[j] * run_floats + from[v] + shift[j]);
+        UNROLL
+        for (int m = 0; m < CHANNELS; m++) {
+            vec weight = LOAD(packed, weights + j * CHANNELS + m);
             UNROLL
-            for (int m = 0; m < CHANNELS; m++)
-                tile[m][v][phase[j]] =
-                    MAD((vec)(LOAD(packed, weights + j * CHANNELS + m)), pixels, tile[m][v][phase[j]]);
+            for (int v = 0; v < VECTORS; v++)
+                tile[m][v][phase[j]] = MAD(weight, pixels[v], tile[m][v][phase[j]]);
         }
     }
 }

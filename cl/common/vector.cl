@@ -106,6 +106,29 @@ INLINE vec every_nth(const vec *from, int step, int first) {
 #undef PICK
 }
 
+#if VEC == 8
+/* AVX2 shuffles are cheap only within a half, so the four quarters are transposed first and then change places. */
+INLINE void transpose(vec *rows) {
+    vec zipped[VEC], quarters[VEC];
+    UNROLL
+    for (int i = 0; i < VEC; i += 2) {
+        vec a = rows[i], b = rows[i + 1];
+        zipped[i] = (vec)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5);
+        zipped[i + 1] = (vec)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7);
+    }
+    UNROLL
+    for (int i = 0; i < VEC; i += 2) {
+        vec a = zipped[i - i % 4 / 2], b = zipped[i - i % 4 / 2 + 2];
+        quarters[i] = (vec)(a.s0, a.s1, b.s0, b.s1, a.s4, a.s5, b.s4, b.s5);
+        quarters[i + 1] = (vec)(a.s2, a.s3, b.s2, b.s3, a.s6, a.s7, b.s6, b.s7);
+    }
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        rows[i] = (vec)(quarters[i].lo, quarters[i + 4].lo);
+        rows[i + 4] = (vec)(quarters[i].hi, quarters[i + 4].hi);
+    }
+}
+#else
 INLINE void transpose(vec *rows) {
     UNROLL
     for (int round = 1; round < VEC; round *= 2) {
@@ -120,6 +143,7 @@ INLINE void transpose(vec *rows) {
             rows[i] = next[i];
     }
 }
+#endif
 
 #define AS_VEC PASTE(as_float, VEC)
 #define AS_IVEC PASTE(as_int, VEC)

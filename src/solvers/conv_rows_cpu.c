@@ -33,14 +33,15 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     const grc_parameter *parameters = grc_solver_conv_rows_cpu.parameters;
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
-    int width = grc_native_width(device);
+    int width = grc_native_width(device), registers = grc_accumulator_registers(device);
     double best = INFINITY;
     for (const int *channels = parameters[CHANNELS].candidates; *channels && *channels <= geometry.outputs;
          channels++) {
         for (const int *vectors = parameters[VECTORS].candidates; *vectors && *vectors <= 6;
              vectors++) { /* more run out of address registers */
             int64_t tile = (int64_t)*channels * *vectors;
-            bool fits = tile * w->phases <= grc_accumulator_registers(device) && tile * w->window.size <= 256;
+            int64_t sums = tile * w->phases, operands = *vectors + 1;
+            bool fits = sums <= registers && sums + operands <= registers / 3 * 4 && tile * w->window.size <= 256;
             if ((fits || tile == 1) && row_cycles(&geometry, *channels, *vectors) < best) {
                 best = row_cycles(&geometry, *channels, *vectors);
                 *config = (grc_config){{[WIDTH] = width,
