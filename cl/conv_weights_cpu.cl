@@ -12,6 +12,9 @@ DEFINE_STAGE(aux)
 #define SLABS (DEPTHWISE ? 1 : CEIL_DIV(INPUTS, SLAB))
 #define TAP_ROWS (DEPTHWISE ? 1 : SLAB) /* rows for each tap */
 #define SUM_ROWS ROUND_UP(TAPS *TAP_ROWS, ROWS)
+/* PANELS panels take turns on one staged patch. Their sums lie side by side. */
+#define SUM_VECTORS (PANELS * VECTORS)
+#define SUM_COLUMNS (PANELS * PANEL)
 
 /* The channels that a work-item has. */
 typedef struct {
@@ -22,9 +25,9 @@ typedef struct {
 INLINE share share_of(SIZES, idx number) {
     share s;
     s.first_input = take_digit(&number, SLABS) * SLAB;
-    s.first_output = take_digit(&number, CEIL_DIV(sz->outputs, PANEL)) * PANEL;
+    s.first_output = take_digit(&number, CEIL_DIV(sz->outputs, SUM_COLUMNS)) * SUM_COLUMNS;
     s.group = number;
-    s.outputs = MIN(PANEL, sz->outputs - s.first_output);
+    s.outputs = MIN(SUM_COLUMNS, sz->outputs - s.first_output);
     s.inputs = DEPTHWISE ? s.outputs : MIN(SLAB, INPUTS - s.first_input);
     return s;
 }
@@ -46,8 +49,8 @@ APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src
 }
 #else
 APART void multiply_block(float *sums, const float *patch, const int *row_positions, const int *pixel_positions,
-                          int pixels, const float *strided, fetch_list *upcoming) {
-    int share = CEIL_DIV(upcoming->lines, SUM_ROWS / ROWS * CEIL_DIV(pixels, 32));
+                          int pixels, const float *strided, fetch_list *upcoming, int panels_left) {
+    int share = CEIL_DIV(upcoming->lines, panels_left * (SUM_ROWS / ROWS) * CEIL_DIV(pixels, 32));
     for (int row = 0; row < SUM_ROWS; row += ROWS) {
         vec tile[ROWS][VECTORS];
         const float *dense[ROWS];
@@ -76,7 +79,7 @@ APART void multiply_block(float *sums, const float *patch, const int *row_positi
         }
         EACH_ROW(r) {
             EACH_VECTOR(v) {
-                float *to = sums + (row + r) * PANEL + v * VEC;
+                float *to = sums + (row + r) * SUM_COLUMNS + v * VEC;
                 store_private(to, load_private(to) + tile[r][v]);
             }
         }
@@ -124,7 +127,7 @@ APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src
         src + (DEPTHWISE ? s.first_output : s.group * INPUTS + s.first_input) * sz->src_channel_stride;
     __global const aux_t *outputs = aux + (s.group * sz->outputs + s.first_output) * sz->dst_channel_stride;
     /* Lanes past the last channel are multiplied too, and stray denormals would slow that. */
-    if (s.outputs < PANEL) {
+    if (s.outputs % PANEL) {
         fill_private(strided, MAX_PIXELS * PANEL, 0.0f);
         fill_private(patch, DEPTHWISE ? sz->patch_floats : 0, 0.0f);
     }
@@ -132,14 +135,20 @@ APART void sum_blocks(SIZES, float *sums, share s, idx split, __global const src
     for (block next = locate_block(sz, number); number < end; number++) {
         block b = next;
         stage_patch(sz, &b, patch, dense, s.inputs, src + sz->src_span);
-        int pixels = take_strided(sz, &b, strided, pixel_positions, outputs, s.outputs, aux + sz->aux_span, 0);
         clear_fetches(&upcoming);
         if (number + 1 < end) {
             next = locate_block(sz, number + 1);
             list_patch(sz, &upcoming, &next, dense, s.inputs);
             take_strided(sz, &next, 0, 0, outputs, s.outputs, 0, &upcoming);
         }
-        multiply_block(sums, patch, row_positions, pixel_positions, pixels, strided, &upcoming);
+        NO_UNROLL
+        for (int first = 0; first < s.outputs; first += PANEL) {
+            int left = s.outputs - first;
+            int pixels = take_strided(sz, &b, strided, pixel_positions, outputs + first * sz->dst_channel_stride,
+                                      MIN(left, PANEL), aux + sz->aux_span, 0);
+            multiply_block(sums + first, patch, row_positions, pixel_positions, pixels, strided, &upcoming,
+                           CEIL_DIV(left, PANEL));
+        }
     }
 }
 
@@ -154,38 +163,39 @@ APART void write_weights(SIZES, __global dst_t *dst, const float *sums, share s,
             __global dst_t *to = filter + TABLE(idx, tap_offsets)[t];
             NO_UNROLL
             for (int c = 0; c < (DEPTHWISE ? 1 : s.inputs); c++, to += input_stride) {
-                float value = sums[(t * TAP_ROWS + c) * PANEL + output];
+                float value = sums[(t * TAP_ROWS + c) * SUM_COLUMNS + output];
                 STORE(dst, to, ACCUMULATE ? value + LOAD(dst, to) : value);
             }
         }
     }
 }
 
-/* partials[share][split][vector of the panel][row] */
+/* partials[share][split][vector of the share][row] */
 APART void compute(SIZES, idx item, __global const src_t *src, __global const aux_t *aux, __global float *partials,
                    __global dst_t *dst) {
-    float sums[SUM_ROWS * PANEL + VEC] ALIGNED;
-    idx splits = sz->splits, part = take_digit(&item, sz->adds_partials ? VECTORS : splits);
+    float sums[SUM_ROWS * SUM_COLUMNS + VEC] ALIGNED;
+    idx splits = sz->splits, part = take_digit(&item, sz->adds_partials ? SUM_VECTORS : splits);
     share s = share_of(sz, item);
     if (sz->adds_partials) {
         for (int row = 0; row < SUM_ROWS; row++) {
             vec total = 0.0f;
             NO_UNROLL
             for (idx split = 0; split < splits; split++)
-                total += load_vec_float(partials + (((item * splits + split) * VECTORS + part) * SUM_ROWS + row) * VEC);
-            store_private(sums + row * PANEL + part * VEC, total);
+                total +=
+                    load_vec_float(partials + (((item * splits + split) * SUM_VECTORS + part) * SUM_ROWS + row) * VEC);
+            store_private(sums + row * SUM_COLUMNS + part * VEC, total);
         }
         write_weights(sz, dst, sums, s, part * VEC, (part + 1) * VEC);
         return;
     }
-    fill_private(sums, SUM_ROWS * PANEL, 0.0f);
+    fill_private(sums, SUM_ROWS * SUM_COLUMNS, 0.0f);
     sum_blocks(sz, sums, s, part, src, aux);
     if (splits == 1)
-        write_weights(sz, dst, sums, s, 0, PANEL);
+        write_weights(sz, dst, sums, s, 0, SUM_COLUMNS);
     NO_UNROLL
-    for (int i = 0; splits > 1 && i < VECTORS * SUM_ROWS; i++)
-        store_vec_float(partials + ((item * splits + part) * VECTORS * SUM_ROWS + i) * VEC,
-                        load_private(sums + i % SUM_ROWS * PANEL + i / SUM_ROWS * VEC));
+    for (int i = 0; splits > 1 && i < SUM_VECTORS * SUM_ROWS; i++)
+        store_vec_float(partials + ((item * splits + part) * SUM_VECTORS * SUM_ROWS + i) * VEC,
+                        load_private(sums + i % SUM_ROWS * SUM_COLUMNS + i / SUM_ROWS * VEC));
 }
 
 KERNEL conv_weights_cpu(WORK, INPUT(src), INPUT(aux), OUTPUT(partials), OUTPUT(dst)) {

@@ -65,8 +65,8 @@ typedef struct {
 #ifdef ADDS_BARRIERS
 #define END_GROUP_WORK(has_barriers) barrier(CLK_LOCAL_MEM_FENCE)
 #else
-#define END_GROUP_WORK(has_barriers) \
-    if (has_barriers) \
+#define END_GROUP_WORK(has_barriers)                                                                                   \
+    if (has_barriers)                                                                                                  \
     barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 

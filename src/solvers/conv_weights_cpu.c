@@ -1,8 +1,9 @@
 /* Weight and bias gradients on a CPU: dense, grouped and depthwise, in any layout. */
 #include "solvers/conv_patch.h"
 
-enum { WIDTH, ROWS, VECTORS, PIXELS, SUM_ROWS, SPLITS };
+enum { WIDTH, ROWS, VECTORS, PIXELS, SUM_ROWS, SPLITS, PANELS };
 enum { MAX_PIXELS = 512, MAX_PARTS = 3000 }; /* a sum is blocks of pixels, then parts of a split, then splits */
+enum { SHARED_OUTPUTS = 64 };                /* enough to pay for staging a patch */
 
 extern const grc_solver grc_solver_conv_weights_cpu;
 
@@ -43,13 +44,20 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
                                 [VECTORS] = 1,
                                 [PIXELS] = 256,
                                 [SUM_ROWS] = 1024,
-                                [SPLITS] = 4}};
+                                [SPLITS] = 4,
+                                [PANELS] = 1}};
         return (double)geometry.positions * (double)(geometry.taps * geometry.outputs) / dividing;
     }
     int vectors = (int)grc_even_part(grc_ceil_div(geometry.outputs, width), registers / 6);
     int64_t rows = grc_even_part(geometry.taps * geometry.inputs, grc_min(registers / vectors, 10));
     *config = (grc_config){
-        {[WIDTH] = width, [ROWS] = (int)rows, [VECTORS] = vectors, [PIXELS] = 128, [SUM_ROWS] = 1024, [SPLITS] = 4}};
+        {[WIDTH] = width,
+         [ROWS] = (int)rows,
+         [VECTORS] = vectors,
+         [PIXELS] = 128,
+         [SUM_ROWS] = 1024,
+         [SPLITS] = 4,
+         [PANELS] = depthwise ? 1 : grc_candidate_at_most(&parameters[PANELS], SHARED_OUTPUTS / (vectors * width))}};
     return (double)(geometry.groups * geometry.positions) * (double)(geometry.taps * geometry.inputs + 8) *
            (double)grc_ceil_div(geometry.outputs, width);
 }
@@ -57,7 +65,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
 typedef struct blocking {
     bool depthwise, direct;
     grc_tap_list list;
-    int64_t panel, slab, sum_rows, shares, blocks, splits, partials;
+    int64_t panel, columns; /* outputs of a register tile, and of a work-item */
+    int64_t slab, sum_rows, shares, blocks, splits, partials;
     int64_t block[GRC_AXES];
     grc_patch patch;
 } blocking;
@@ -80,14 +89,14 @@ static int64_t choose_splits(const grc_device *device, int64_t per_core, int64_t
 static gradcl_status choose_blocking(const grc_device *device, const grc_conv_geometry *geometry,
                                      const grc_config *config, int64_t budget, blocking *b) {
     const int *values = config->values;
-    int64_t most_rows = grc_min(values[SUM_ROWS], grc_sum_capacity(device) / b->panel), unit = values[WIDTH];
+    int64_t most_rows = grc_min(values[SUM_ROWS], grc_sum_capacity(device) / b->columns), unit = values[WIDTH];
     int64_t most_channels = grc_max(most_rows / geometry->taps, 1);
     unit = most_channels >= unit ? unit : 1;
     b->slab = b->depthwise ? b->panel
                            : grc_min(grc_even_part(grc_ceil_div(geometry->inputs, unit), most_channels / unit) * unit,
                                      geometry->inputs);
     b->sum_rows = grc_round_up(geometry->taps * (b->depthwise ? 1 : b->slab), values[ROWS]);
-    if (b->sum_rows * b->panel > grc_sum_capacity(device) * 9 / 8 ||
+    if (b->sum_rows * b->columns > grc_sum_capacity(device) * 9 / 8 ||
         (!b->direct && MAX_PIXELS * b->panel > grc_sum_capacity(device) * 3 / 4))
         return GRC_UNSUPPORTED("the window does not fit in private memory");
     for (int64_t pixels = values[PIXELS];; pixels = pixels * 3 / 4) {
@@ -99,10 +108,10 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_conv_ge
             break;
     }
     b->blocks = grc_block_count(geometry, b->block) / geometry->groups;
-    b->shares = geometry->groups * grc_ceil_div(geometry->outputs, b->panel) *
+    b->shares = geometry->groups * grc_ceil_div(geometry->outputs, b->columns) *
                 (b->depthwise ? 1 : grc_ceil_div(geometry->inputs, b->slab));
     b->splits =
-        choose_splits(device, values[SPLITS], b->shares, b->blocks, b->shares * b->sum_rows * b->panel * 4, budget);
+        choose_splits(device, values[SPLITS], b->shares, b->blocks, b->shares * b->sum_rows * b->columns * 4, budget);
     return b->splits ? GRADCL_OK : GRC_UNSUPPORTED("the workspace is too small to split its long sums");
 }
 
@@ -112,12 +121,13 @@ static void add_weights_launch(const grc_device *device, const grc_conv_geometry
     const int *values = config->values;
     grc_launch *launch =
         grc_cpu_launch(plan, "conv_weights_cpu", device, problem,
-                       b->shares * (adds_partials ? b->panel / values[WIDTH] : b->splits), values[WIDTH]);
+                       b->shares * (adds_partials ? b->columns / values[WIDTH] : b->splits), values[WIDTH]);
     grc_conv_geometry one_group = *geometry; /* the kernel counts groups among its shares, not its blocks */
     one_group.groups = 1;
     grc_define(launch, "DEPTHWISE", b->depthwise);
     grc_define(launch, "ROWS", values[ROWS]);
     grc_define(launch, "VECTORS", b->panel / values[WIDTH]);
+    grc_define(launch, "PANELS", b->columns / b->panel);
     grc_define(launch, "DIRECT", b->direct);
     if (b->direct) {
         grc_define(launch, "STEP", geometry->axes[GRC_W].step);
@@ -198,6 +208,8 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     b.direct = is_direct(&geometry, b.depthwise, width);
     if (b.direct)
         b.panel = grc_even_part(geometry.outputs / width, 256 / width) * width;
+    int64_t panels = grc_clamp(grc_sum_capacity(device) / b.panel / geometry.taps, 1, config->values[PANELS]);
+    b.columns = b.panel * (b.depthwise ? 1 : grc_even_part(grc_ceil_div(geometry.outputs, b.panel), panels));
     if (config->values[ROWS] * config->values[VECTORS] > 32)
         return GRC_UNSUPPORTED("the tile has more accumulators than any CPU has registers");
     if (grc_has(problem, GRC_BIAS))
@@ -205,7 +217,7 @@ static gradcl_status plan(const grc_device *device, const grc_problem *problem, 
     GRC_TRY(choose_blocking(device, &geometry, config,
                             grc_workspace_budget(device, problem) - grc_round_up(plan->workspace_bytes, 64), &b));
     if (b.splits > 1)
-        b.partials = grc_plan_reserve(plan, b.splits * b.shares * b.sum_rows * b.panel * 4);
+        b.partials = grc_plan_reserve(plan, b.splits * b.shares * b.sum_rows * b.columns * 4);
     GRC_TRY(grc_tap_list_create(&geometry, false, &b.list));
     for (int adds_partials = 0; adds_partials <= (b.splits > 1); adds_partials++)
         add_weights_launch(device, &geometry, config, &b, adds_partials, plan);
@@ -222,7 +234,8 @@ const grc_solver grc_solver_conv_weights_cpu = {
                    [VECTORS] = {"vectors", {1, 2, 3, 4, 6}},
                    [PIXELS] = {"pixels", {32, 64, 128, 256, MAX_PIXELS}},
                    [SUM_ROWS] = {"sum_rows", {128, 256, 512, 1024}},
-                   [SPLITS] = {"items_per_core", {1, 2, 4, 8}}},
+                   [SPLITS] = {"items_per_core", {1, 2, 4, 8}},
+                   [PANELS] = {"panels", {1, 2, 4, 8}}},
     .applies = grc_conv_cpu_applies,
     .guess = guess,
     .plan = plan,
