@@ -6,22 +6,25 @@ enum { MAX_PIXELS = 1024, MIN_PIXELS = 48, LONGEST_SUM = 4096 };
 
 extern const grc_solver grc_solver_conv_tiles_cpu;
 
-/* Terms in one pass over a tile. Whole pixels are read best in long passes, and planes a few at a time. */
-static int guess_depth(const grc_conv_geometry *geometry) {
-    if (geometry->src_channel_stride == 1)
-        return geometry->phases == 1 || geometry->taps == geometry->phases ? 512 : 128;
-    return geometry->taps == 1 ? 64 : 128;
+/* Terms in one pass over a tile. Whole pixels are read best in long passes, and planes a few at a time. Narrow vectors
+ * leave room in the cache for more weights. */
+static int guess_depth(const grc_conv_geometry *geometry, int width) {
+    if (geometry->src_channel_stride == 1 && (geometry->phases == 1 || geometry->taps == geometry->phases))
+        return 512;
+    return (geometry->taps == 1 ? 64 : 128) * (width >= 16 ? 1 : 2);
 }
 
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     const grc_parameter *parameters = grc_solver_conv_tiles_cpu.parameters;
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     int width = grc_native_width(device), registers = grc_accumulator_registers(device);
-    int vectors = (int)grc_even_part(grc_ceil_div(geometry.outputs, width), registers / 6);
+    int64_t needed = grc_ceil_div(geometry.outputs, width);
+    /* Threes are a little slower than pairs, but an odd number of pairs would idle. */
+    int vectors = (int)grc_even_part(needed, grc_max(registers / 6, needed == 3 || needed == 9 ? 3 : 0));
     *config = (grc_config){{[WIDTH] = width,
                             [ROWS] = grc_candidate_at_most(&parameters[ROWS], registers / vectors),
                             [VECTORS] = vectors,
-                            [DEPTH] = guess_depth(&geometry),
+                            [DEPTH] = guess_depth(&geometry, width),
                             [PIXELS] = 256,
                             [CACHE] = width >= 16 ? 512 : 256}};
     double panel_vectors = (double)grc_round_up(geometry.outputs, (int64_t)vectors * width) / width;
