@@ -23,11 +23,13 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     const grc_parameter *parameters = grc_solver_conv_depthwise_cpu.parameters;
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
-    int width = grc_candidate_at_most(&parameters[WIDTH], grc_min(grc_native_width(device), geometry.groups));
-    int columns = grc_candidate_at_most(&parameters[COLUMNS], grc_min(8 / w->phases / w->step, 64 / w->window.size));
+    int width = grc_channel_width(device, geometry.groups);
+    int64_t registers_each = grc_ceil_div(width, grc_native_width(device));
+    int columns = grc_candidate_at_most(&parameters[COLUMNS],
+                                        grc_min(8 / registers_each / w->phases / w->step, 64 / w->window.size));
     *config = (grc_config){{[WIDTH] = width, [COLUMNS] = columns, [PIXELS] = 1024}};
     double storing = (double)geometry.phases * (geometry.dst_channel_stride == 1 ? 3 : 7);
-    return (double)geometry.positions * (double)grc_ceil_div(geometry.groups, width) *
+    return (double)geometry.positions * (double)(grc_ceil_div(geometry.groups, width) * registers_each) *
            (0.7 * (double)geometry.taps + storing);
 }
 

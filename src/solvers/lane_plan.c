@@ -15,13 +15,14 @@ gradcl_status grc_lanes_apply(const grc_device *device, const grc_problem *probl
 }
 
 double grc_guess_lanes(const grc_device *device, const grc_problem *problem, grc_config *config) {
-    static const grc_parameter parameters[] = {GRC_LANE_PARAMETERS};
     int64_t channels = grc_tensor(problem, GRC_DST)->sizes[1];
-    int width = grc_candidate_at_most(&parameters[WIDTH], grc_min(grc_native_width(device), channels));
+    int width = grc_channel_width(device, channels), native = grc_native_width(device);
+    int64_t registers_each = grc_ceil_div(width, native);
     bool maximum = problem->kind == GRC_MAX_POOL || problem->kind == GRC_MAX_POOL_GRAD;
-    int64_t vectors = grc_ceil_div(channels, width), most = grc_accumulator_registers(device) / (maximum ? 3 : 2),
-            group = grc_even_part(vectors, grc_min(most, 8));
-    for (int64_t divisor = grc_min(most, 8); divisor >= 4 && vectors % group; divisor--)
+    int64_t vectors = grc_ceil_div(channels, width),
+            most = maximum ? grc_accumulator_registers(device) / registers_each / 3 : 8 / registers_each,
+            group = grc_even_part(vectors, most);
+    for (int64_t divisor = most; divisor * registers_each >= 4 && vectors % group; divisor--)
         group = vectors % divisor ? group : divisor;
     *config = (grc_config){{[WIDTH] = width, [AHEAD] = 4096, [GROUP] = (int)group}};
     /* Each element is read once for every window over it, and a pixel costs as much as a few more vectors. */
@@ -32,8 +33,8 @@ double grc_guess_lanes(const grc_device *device, const grc_problem *problem, grc
                         (double)grc_min(grc_tensor(problem, GRC_SRC)->sizes[axis + 2],
                                         grc_tensor(problem, GRC_DST)->sizes[axis + 2]));
     }
-    double waste = (double)((vectors + (problem->kind == GRC_RESAMPLE_GRAD ? 4 : 1)) * grc_native_width(device)) /
-                   (double)channels;
+    double waste =
+        (double)((vectors * registers_each + (problem->kind == GRC_RESAMPLE_GRAD ? 4 : 1)) * native) / (double)channels;
     return (double)grc_problem_bytes(problem) / 20 * fmax(overlap / 9, 1) * waste;
 }
 

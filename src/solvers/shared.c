@@ -126,6 +126,14 @@ int grc_native_width(const grc_device *device) {
     return grc_candidate_at_most(&width, device->vector_width);
 }
 
+int grc_channel_width(const grc_device *device, int64_t channels) {
+    static const grc_parameter width = GRC_WIDTH_PARAMETER;
+    int native = grc_native_width(device);
+    if (native == 8 && (channels % 16 == 0 || channels > 64))
+        return 16;
+    return grc_candidate_at_most(&width, grc_min(native, channels));
+}
+
 /* OpenCL does not report registers. Instruction sets with 16-float vectors have 32; assume 16 elsewhere. */
 int grc_accumulator_registers(const grc_device *device) {
     return device->vector_width >= 16 ? 24 : 12;

@@ -82,6 +82,8 @@ int64_t grc_workspace_budget(const grc_device *device, const grc_problem *proble
 /* CPU solvers need a device with native vectors and room for large private arrays. */
 gradcl_status grc_require_cpu(const grc_device *device);
 int grc_native_width(const grc_device *device);
+/* For vectors across channels. Where registers are half a cache line, pairs of them load and store faster. */
+int grc_channel_width(const grc_device *device, int64_t channels);
 /* Vector registers that can hold accumulators, leaving some for operands. */
 int grc_accumulator_registers(const grc_device *device);
 /* Enough work-items to keep every core busy to the end. */
