@@ -1,7 +1,7 @@
 /* Fits the axes of a tensor of any rank and layout into a row plan. */
 #include "solvers/row_plan.h"
 
-enum { SHORT_ROW = 32, SMALL_PLANE = 1024 };
+enum { SHORT_ROW = 48, SMALL_PLANE = 2048, SHORT_PLANE = 128 };
 
 /* The tensors' axes from the outermost in memory, with those that do nothing dropped or merged. */
 typedef struct axis_list {
@@ -66,7 +66,7 @@ static gradcl_status lengthen_row(axis_list *list) {
         return GRADCL_OK;
     struct listed_axis *inner = &list->axes[list->count - 1], *outer = inner - 1;
     if (!inner->map.starts || outer->map.starts || !follows(outer, inner) || inner->map.inputs > inner->map.outputs ||
-        inner->map.outputs > SMALL_PLANE / 8)
+        inner->map.outputs > SHORT_PLANE)
         return GRADCL_OK;
     int64_t count = 16;
     while (outer->map.outputs % count)
