@@ -47,7 +47,7 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
                 *config = (grc_config){{[WIDTH] = width,
                                         [CHANNELS] = *channels,
                                         [VECTORS] = *vectors,
-                                        [PIXELS] = 2048,
+                                        [PIXELS] = geometry.inputs == 1 ? 4096 : 2048,
                                         [CACHE] = width >= 16 ? 512 : 256}};
             }
         }
