@@ -18,6 +18,13 @@ class KernelSources(unittest.TestCase):
                 self.assertRegex(body.splitlines()[-1], r"^    END_GROUP_WORK\(")
                 self.assertNotRegex(body, r"\breturn\b")
 
+    def test_each_join_has_its_own_slots(self):
+        """PoCL 7 gives an earlier join the later one's result otherwise."""
+        joins = {name: re.findall(r"^ +JOIN_TEAM\(([^,]+),", source, re.MULTILINE) for name, source in SOURCES.items()}
+        self.assertGreater(max(map(len, joins.values())), 1)
+        for name, arrays in joins.items():
+            self.assertEqual(len(arrays), len(set(arrays)), name)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -8,7 +8,7 @@
 #define BLOCK_STEPS 1024
 
 RUNS_KERNEL ENTRY_POINT(WORK, OPERANDS) {
-    __local vec shared[TEAM_SLOTS];
+    __local vec shared[RESULTS][TEAM_SLOTS];
     TAKE_GROUP_WORK(part);
     DECLARE_PASS();
     idx number = take_digit(&part, sz->part_groups) * TEAMS + OWN_TEAM;
@@ -31,9 +31,9 @@ RUNS_KERNEL ENTRY_POINT(WORK, OPERANDS) {
             end_block(&total, &block);
     }
     end_block(&total, &block);
-    JOIN_TEAM(shared, total.of[0], JOIN);
+    JOIN_TEAM(shared[0], total.of[0], JOIN);
 #if RESULTS > 1
-    JOIN_TEAM(shared, total.of[1], JOIN);
+    JOIN_TEAM(shared[1], total.of[1], JOIN);
 #endif
     if (has_place && MEMBER == 0)
         write_sums(sz, &p, place, part, 0, count, &total);

@@ -8,7 +8,7 @@
 #define TEAM_SLOTS (TEAM > 1 ? GROUP_SIZE : 1)
 
 /* Leaves the team's result in member 0's `value`. `shared` is a local array of TEAM_SLOTS, whose slots only their own
- * work-items write. */
+ * work-items write. It must not be joined again while `value` is still needed: PoCL 7 reloads it from there. */
 #define JOIN_TEAM(shared, value, join)                                                                                 \
     if (TEAM > 1) {                                                                                                    \
         (shared)[get_local_id(0)] = (value);                                                                           \

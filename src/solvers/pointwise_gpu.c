@@ -32,7 +32,8 @@ grc_launch *grc_launch_teams(const char *kernel, const grc_problem *problem, int
     grc_launch *launch = grc_gpu_launch(plan, kernel, problem, groups * walk->parts * group, group);
     launch->item_iterations = (grc_ceil_div(grc_walk_count(walk, true), walk->parts * team) + 4) * turns_per_step(walk);
     launch->item_operations = 20 * launch->item_iterations;
-    grc_define_team(launch, team, grc_is_summed(&walk->pass, 0), walk->width * (int64_t)sizeof(float));
+    int64_t results = walk->pass.operands[GRC_PASS_OPERANDS - 2].access & GRADCL_WRITE ? 2 : 1;
+    grc_define_team(launch, team, grc_is_summed(&walk->pass, 0), results * walk->width * (int64_t)sizeof(float));
     grc_size(launch, "part_groups", groups);
     return launch;
 }
