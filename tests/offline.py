@@ -69,7 +69,8 @@ SPILLING = """__kernel void spilling(__global int *data) {
     int table[4096];
     for (int i = 0; i < data[0]; i++) table[data[i] & 4095] = i;
     data[get_global_id(0)] = table[data[get_global_id(0)] & 4095];
-}"""
+}
+"""
 
 
 def check(gradcl, folder, target):
