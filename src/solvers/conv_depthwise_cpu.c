@@ -24,6 +24,8 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
     const grc_conv_axis *w = &geometry.axes[GRC_W];
     int width = grc_channel_width(device, geometry.groups);
+    if (geometry.dst_channel_stride != 1) /* a transposition has to fit the registers */
+        width = (int)grc_min(width, grc_native_width(device));
     int64_t registers_each = grc_ceil_div(width, grc_native_width(device));
     int columns = grc_candidate_at_most(&parameters[COLUMNS],
                                         grc_min(8 / registers_each / w->phases / w->step, 64 / w->window.size));
