@@ -119,6 +119,8 @@ def usable(values: ArrayLike, integers: bool = False) -> NDArray[Any]:
 
 
 def address(array: NDArray[Any]) -> int:
+    if array.flags.carray and array.size:  # several times faster, but only for such arrays
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 
@@ -134,7 +136,7 @@ def span_bytes(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> int:
 def allocate(shape: Shape, strides: Shape, dtype: np.dtype[Any], span: int) -> tuple[NDArray[Any], int]:
     """An aligned array, and its address."""
     memory = np.empty(span + ALIGNMENT, np.uint8)
-    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # type: ignore[arg-type]
+    start = address(memory)
     skipped = -start % ALIGNMENT
     return np.ndarray(shape, dtype, memory, skipped, strides), start + skipped
 

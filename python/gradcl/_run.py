@@ -103,14 +103,20 @@ def describe(op: str, operand: Any, arrays: dict[str, Any], options: dict[str, A
     return Operand(name, operand.access, shape, strides, dtype, span_bytes(shape, strides, dtype))
 
 
+def stated(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
 def find_operator(owner: Context, op: str, arrays: dict[str, Any], options: dict[str, Any]) -> Operator:
-    key: Any = (op, *options.items(), *[(name, a.shape, a.strides, a.dtype) for name, a in arrays.items()])
+    key: Any = (op, *options.items())
+    for name, array in arrays.items():
+        key += (name, array.shape, array.strides, array.dtype)
     try:
         found = owner.operators.get(key)
     except TypeError:  # a list among the options
-        return find_operator(owner, op, arrays, {key: text_of(key, value) for key, value in options.items()})
+        return find_operator(owner, op, arrays, {key: text_of(key, value) for key, value in stated(options).items()})
     if found is None:
-        found = Operator(owner, op, arrays, options)
+        found = Operator(owner, op, arrays, stated(options))
         with Context.lock:
             if len(owner.operators) >= MAX_CACHED_OPERATORS:
                 del owner.operators[next(iter(owner.operators))]
@@ -129,18 +135,18 @@ def run_in_host_memory(owner: Context, operator: Operator, arrays: dict[str, Any
     bindings = operator.bindings_type.from_buffer_copy(operator.blank_bindings)
     buffers, shadowed, results = [], [], {}
     made = ctypes.c_void_p()
+    into_made, home = ctypes.byref(made), owner.handle.pointer
     try:
-        for binding, (name, access, shape, strides, dtype, span) in zip(bindings, operator.operands, strict=True):
-            array = arrays.get(name)
+        for i, (name, access, shape, strides, dtype, span) in enumerate(operator.operands):
+            binding, array = bindings[i], arrays.get(name)
             if array is None:
                 array, start = allocate(shape, strides, dtype, span)
             else:
                 start = address(array)
             # Reading from a little before the array is harmless: it is in the same page.
             binding.offset = skipped = start % ALIGNMENT if access == c.READ else 0
-            c.check(
-                c.buffer_wrap_host(owner.handle.pointer, start - skipped, span + skipped, access, ctypes.byref(made))
-            )
+            if status := c.buffer_wrap_host(home, start - skipped, span + skipped, access, into_made):
+                c.check(status)
             binding.buffer = buffer = made.value
             buffers.append(buffer)
             if access != c.READ:
@@ -149,7 +155,7 @@ def run_in_host_memory(owner: Context, operator: Operator, arrays: dict[str, Any
                     shadowed.append((buffer, span))
         enqueue(operator, bindings, scalars)
         for buffer, span in shadowed:  # makes a driver that kept a copy write it back
-            c.check(c.buffer_map(buffer, None, 0, span, c.READ, ctypes.byref(made)))
+            c.check(c.buffer_map(buffer, None, 0, span, c.READ, into_made))
             c.check(c.buffer_unmap(buffer, None, made))
         c.check(c.stream_finish(owner.stream))
     except BaseException:
@@ -210,7 +216,7 @@ def call(op: str, given: dict[str, Any], options: Any, scalars: Any = None) -> d
             stays, arrays[name] = True, value._memory if owner.shares_memory else value
         elif value is not None:
             arrays[name] = usable(value, name in INTEGER_ROLES)
-    operator = find_operator(owner, op, arrays, {key: value for key, value in options.items() if value is not None})
+    operator = find_operator(owner, op, arrays, options)
     if operator.works_in_place:
         check_writable(operator, arrays, given)
     if scalars:
