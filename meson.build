@@ -81,8 +81,6 @@ solvers = {
     'attention_grad_gpu',
     'attention_generic',
   ],
-  'index': ['embedding_generic'],
-  'random': ['dropout_generic'],
   'elementwise': [
     'permute_cpu',
     'permute_gpu',
@@ -90,6 +88,14 @@ solvers = {
     'pointwise_gpu',
     'pointwise_generic',
   ],
+}
+
+# Each of these files has three: NAME_cpu, NAME_gpu and NAME_generic. Composed operators have no kernel.
+tiered_solvers = {
+  'index': ['move', 'scatter', 'sort', 'nonzero'],
+  'sampling': ['grid', 'region_align', 'region_max'],
+  'random': ['random'],
+  'composed': ['composed'],
 }
 
 subdir('cl')

@@ -3,6 +3,7 @@ library_sources = files(
   'core/error.c',
   'core/files.c',
   'core/folders.c',
+  'core/number.c',
   'core/plan.c',
   'core/system.c',
   'core/tensor.c',
@@ -10,9 +11,11 @@ library_sources = files(
   'core/types.c',
   'ops/builder.c',
   'ops/coordinates.c',
+  'ops/filters.c',
   'ops/functions.c',
   'ops/line_print.c',
   'ops/line_read.c',
+  'ops/moving_family.c',
   'ops/operators.c',
   'ops/parser.c',
   'ops/problem.c',
@@ -20,13 +23,17 @@ library_sources = files(
   'ops/random_keys.c',
   'ops/rows_family.c',
   'ops/spec.c',
+  'reference/composed.c',
   'reference/expression.c',
   'reference/functions.c',
+  'reference/movement.c',
   'reference/reference.c',
   'reference/rows.c',
+  'reference/sampling.c',
   'solvers/common/choose.c',
   'solvers/common/generate.c',
   'solvers/common/gpu.c',
+  'solvers/common/job.c',
   'solvers/common/shared.c',
   'solvers/gemm/gemm.c',
   'solvers/fragments/layouts.c',
@@ -64,6 +71,9 @@ library_sources = files(
   'solvers/attention/panels.c',
   'solvers/attention/shared.c',
   'solvers/attention/tiles.c',
+  'solvers/index/add_up.c',
+  'solvers/index/move_recipes.c',
+  'solvers/sampling/regions.c',
   'backend/binaries.c',
   'backend/cl_errors.c',
   'backend/devices.c',
@@ -108,7 +118,9 @@ library_sources = files(
 # As in ops/families.h. Some families share a reference.
 foreach family : ['conv', 'pool', 'resample', 'pad', 'copy', 'pixel_shuffle', 'activation', 'prelu', 'binary',
                   'elementwise', 'norm', 'loss', 'optimizer', 'matmul', 'softmax', 'layer_norm', 'reduce', 'scan',
-                  'attention', 'embedding', 'dropout']
+                  'attention', 'embedding', 'dropout', 'random', 'remap', 'join', 'blocks', 'unfold', 'band', 'fill',
+                  'gather', 'one_hot', 'sort', 'nonzero', 'unpool', 'adaptive_pool', 'lp_pool', 'normalize',
+                  'local_response', 'grid_sample', 'roi']
   library_sources += files('ops' / family + '.c', 'api' / family + '.c')
   if import('fs').exists('reference' / family + '.c')
     library_sources += files('reference' / family + '.c')
@@ -117,11 +129,13 @@ endforeach
 
 all_solvers = []
 folder_lists = ''
-foreach folder, names : solvers
+foreach folder, names : solvers + tiered_solvers
   symbols = []
   foreach name : names
     library_sources += files('solvers' / folder / name + '.c')
-    symbols += 'grc_solver_' + name
+    foreach tier : folder in tiered_solvers ? ['_cpu', '_gpu', '_generic'] : ['']
+      symbols += 'grc_solver_' + name + tier
+    endforeach
   endforeach
   folder_lists += 'const grc_solver *const grc_@0@_solvers[] = {&@1@, NULL};\n'.format(folder, ', &'.join(symbols))
   all_solvers += symbols

@@ -46,3 +46,10 @@ EACH_TYPE_BUT_HALF(DEFINE_SINGLE_ACCESS)
 #define LOAD(name, pointer) PASTE(load_, name##_t)(pointer)
 #define STORE(name, pointer, value) PASTE(store_, name##_t)(pointer, value)
 #define ELEMENT_BYTES(name) PASTE(bytes_, name##_t)
+
+/* The unsigned type of an element's size. */
+#define UNSIGNED_OF(name) PASTE(unsigned_in_, ELEMENT_BYTES(name))
+#define unsigned_in_1 uchar
+#define unsigned_in_2 ushort
+#define unsigned_in_4 uint
+#define unsigned_in_8 ulong

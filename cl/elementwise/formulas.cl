@@ -63,6 +63,15 @@ INLINE vec cross_entropy_slope(vec x, vec label, vec channel, vec peak, vec tota
     return float_exp(x - peak) / total - (label == channel ? (vec)1.0f : (vec)0.0f);
 }
 
+/* With class weights, label smoothing or soft targets, each class has a share of the pixel's loss. */
+INLINE vec class_share(vec target, vec w, float kept, float spread) {
+    return w * (kept * target + spread);
+}
+
+INLINE vec shared_entropy(vec share, vec x, vec peak, vec log_total) {
+    return share == 0.0f ? (vec)0.0f : share * (peak - x + log_total);
+}
+
 INLINE vec for_label(vec label, float ignored, float classes, vec value) {
     return label == ignored ? (vec)0.0f : label >= 0.0f && label < classes ? value : (vec)NAN;
 }

@@ -1,25 +1,33 @@
-/* A lookup is one element of the indices, numbered in logical order.
- *
- * For a gradient, the lookups are cut into parts, and `lists` chains those of each part that share a row:
- *
- *   lists[lookup]                          the next such lookup, or -1
- *   lists[lookups + part * rows + row]     the first, or -1 */
+/* The offset in a table that a tuple of indices stands for: see grc_lookup. */
 #include "common/prelude.cl"
 
-#define FIRST_LOOKUP(part, row) lists[lists_offset + sz->lookups + (part)*sz->rows + (row)]
-#define NEXT_LOOKUP(lookup) lists[lists_offset + (lookup)]
+#if WIDE_INDICES
+typedef long signed_index;
+typedef ulong unsigned_index;
+#else
+typedef int signed_index;
+typedef uint unsigned_index;
+#endif
 
-INLINE idx offset_of_lookup(SIZES, idx lookup, __global const idx *stride) {
+/* Negative if it is out of range. */
+INLINE idx looked_up(SIZES, __global const indices_t *tuple) {
     idx offset = 0;
-    for (int axis = sz->rank - 1; axis > 0; axis--)
-        offset += take_digit(&lookup, sz->size[axis]) * stride[axis];
-    return offset + lookup * stride[0];
-}
-
-/* -1 if its index is out of range. */
-INLINE idx row_of_lookup(SIZES, __global const indices_t *indices, idx lookup) {
-    VECTOR(value_, indices_t) index = LOAD(indices, indices + offset_of_lookup(sz, lookup, sz->indices_stride));
-    if (index > 0)
-        return index < (uint)sz->rows ? (idx)index : -1;
-    return index == 0 ? 0 : index >= -(int)sz->rows ? (idx)index + sz->rows : -1;
+    if (IS_FLAT) {
+        unsigned_index index = (unsigned_index)*tuple;
+        idx rest = (idx)index;
+        UNROLL
+        for (int i = TUPLE - 1; i >= 0; i--)
+            offset += (i ? take_digit(&rest, sz->table_size[i]) : rest) * sz->table_stride[i];
+        return index < (unsigned_index)sz->table_places ? offset : -1;
+    }
+    bool is_inside = true;
+    UNROLL
+    for (int i = 0; i < TUPLE; i++) {
+        unsigned_index index = (unsigned_index)tuple[i * sz->tuple_pitch], size = (unsigned_index)sz->table_size[i];
+        bool is_negative = SIGNED_INDICES && (signed_index)index < 0;
+        index += is_negative ? size : 0;
+        is_inside &= CLAMPS || index < size;
+        offset += (idx)(index < size ? index : is_negative ? 0 : size - 1) * sz->table_stride[i];
+    }
+    return is_inside && offset != sz->skipped ? offset : -1;
 }

@@ -13,16 +13,20 @@
 #include <gradcl/dropout.h>
 #include <gradcl/elementwise.h>
 #include <gradcl/embedding.h>
+#include <gradcl/indexing.h>
 #include <gradcl/loss.h>
 #include <gradcl/matmul.h>
 #include <gradcl/model.h>
+#include <gradcl/movement.h>
 #include <gradcl/norm.h>
 #include <gradcl/op.h>
 #include <gradcl/optimizer.h>
 #include <gradcl/pool.h>
+#include <gradcl/random.h>
 #include <gradcl/rearrange.h>
 #include <gradcl/resample.h>
 #include <gradcl/rows.h>
+#include <gradcl/sampling.h>
 #include <gradcl/tensor.h>
 #include <gradcl/tune.h>
 

@@ -43,6 +43,16 @@ typedef enum gradcl_role {
     GRADCL_DQUERY = 24,
     GRADCL_DKEY = 25,
     GRADCL_DVALUE = 26,
+    GRADCL_UPDATES = 27,
+    GRADCL_DUPDATES = 28,
+    GRADCL_GRID = 29,
+    GRADCL_DGRID = 30,
+    GRADCL_REGIONS = 31,
+    GRADCL_DREGIONS = 32,
+    GRADCL_BATCH_INDICES = 33,
+    GRADCL_COUNT = 34,
+    GRADCL_STATE = 35,
+    GRADCL_NEXT_STATE = 36,
     GRADCL_ROLE_MAX_ENUM = 0x7fffffff
 } gradcl_role;
 
@@ -163,7 +173,7 @@ typedef enum gradcl_scalar_role {
     GRADCL_S5 = 8,
     GRADCL_S6 = 9,
     GRADCL_S7 = 10,
-    GRADCL_SEED = 11 /* of dropout: a whole number below 2^53 */
+    GRADCL_SEED = 11 /* of dropout and random numbers: a whole number below 2^53 */
 } gradcl_scalar_role;
 
 /* A scalar's name, such as "learning_rate"; NULL for an unknown role. */
@@ -180,8 +190,8 @@ typedef struct gradcl_run_args {
     uint32_t struct_size;
     uint32_t binding_count;
     const gradcl_binding *bindings;
-    /* At least gradcl_op_workspace_bytes from `workspace_offset`, a multiple of 4 (of 8 for float64; of 64 for full
-     * speed). NULL: the stream's scratch memory, which grows as needed. */
+    /* At least gradcl_op_workspace_bytes from `workspace_offset`, a multiple of 4 (of 8 for float64 and for sorting or
+     * scattering; of 64 for full speed). NULL: the stream's scratch memory, which grows as needed. */
     gradcl_buffer *workspace;
     gradcl_event **done; /* if not NULL, receives a new event that completes with the run */
     uint64_t workspace_offset;

@@ -1,4 +1,4 @@
-/* Nearest and linear resampling of any of a tensor's 1 to 8 axes, and its gradient.
+/* Nearest, linear and cubic resampling of any of a tensor's 1 to 8 axes, and its gradient.
  *
  * Per axis, output o reads the input at u = (o - output_offset) / scale - input_offset, clamped to the input.
  * Coordinates are exact, and the gradient is the exact adjoint at every size. */
@@ -11,7 +11,11 @@
 extern "C" {
 #endif
 
-typedef enum gradcl_resample_mode { GRADCL_RESAMPLE_NEAREST = 0, GRADCL_RESAMPLE_LINEAR = 1 } gradcl_resample_mode;
+typedef enum gradcl_resample_mode {
+    GRADCL_RESAMPLE_NEAREST = 0,
+    GRADCL_RESAMPLE_LINEAR = 1,
+    GRADCL_RESAMPLE_CUBIC = 2
+} gradcl_resample_mode;
 
 /* Presets for the scale and offsets, from the input size I and output size O. */
 typedef enum gradcl_coords {
@@ -44,6 +48,10 @@ typedef struct gradcl_resample_desc {
     uint32_t has_input_offset, has_output_offset; /* 1: use that list even if it is all 0 */
     uint32_t accumulate;                          /* 1: the gradient adds to dx */
     uint32_t reserved;
+    uint32_t antialias;       /* linear and cubic; 1: on an axis that shrinks, the filter widens by as much */
+    uint32_t exclude_outside; /* linear and cubic; 1: taps outside x are left out, and do not read its edge */
+    float cubic_slope;        /* the cubic filter's slope at 1, which ONNX calls a; 0: -0.75 */
+    uint32_t reserved2;
 } gradcl_resample_desc;
 
 #define GRADCL_RESAMPLE_DESC(...) ((gradcl_resample_desc){.struct_size = sizeof(gradcl_resample_desc), __VA_ARGS__})

@@ -68,6 +68,13 @@ typedef struct gradcl_tensor {
                      .sizes = {__VA_ARGS__}})
 #endif
 
+/* A value for a tensor of any type: the sum of the two members. {3} will do, unless a whole number is past 2^53. For
+ * GRADCL_U64, a negative `whole` stands for its bits. This struct never grows. */
+typedef struct gradcl_number {
+    double real;
+    int64_t whole;
+} gradcl_number;
+
 /* A type's name in problem lines, such as "bf16"; NULL for an unknown type. */
 GRADCL_API const char *gradcl_type_name(gradcl_type type);
 

@@ -66,10 +66,12 @@ static gradcl_key_kind kind_of(const grc_field *field) {
     switch (field->type) {
     case GRC_FIELD_COUNT:
     case GRC_FIELD_SPATIAL_LIST:
+    case GRC_FIELD_AXIS_LIST:
     case GRC_FIELD_OPTIONAL:
     case GRC_FIELD_AXES:
         return GRADCL_KEY_INTEGERS;
     case GRC_FIELD_AXIS_FLOATS:
+    case GRC_FIELD_NUMBER:
     case GRC_FIELD_PARAMETER:
     case GRC_FIELD_FLOAT:
         return GRADCL_KEY_REALS;

@@ -26,7 +26,7 @@ typedef enum grc_slot {
     GRC_SLOTS
 } grc_slot;
 
-enum { GRC_MAX_LAUNCHES = 8, GRC_MAX_BUFFERS = 16, GRC_MAX_SIZES = 256, GRC_MAX_LAUNCH_SCALARS = 16 };
+enum { GRC_MAX_LAUNCHES = 10, GRC_MAX_BUFFERS = 16, GRC_MAX_SIZES = 256, GRC_MAX_LAUNCH_SCALARS = 16 };
 enum { GRC_SCALAR_ROLES = GRADCL_SEED + 1 };
 
 /* A run's, by gradcl_scalar_role. */
@@ -50,7 +50,7 @@ typedef struct grc_launch {
     int64_t work_items, group_size;
     int64_t local_bytes;
     int64_t item_operations, item_iterations; /* roughly, of one work-item; 0 in kernels that only run on CPUs */
-    int64_t items_per_enqueue;                /* a multiple of the group size; 0 for no limit */
+    int64_t items_per_enqueue; /* a multiple of the group size; 0 for no limit. Each waits for the last. */
     bool wide_indices;
     bool packs_weights;
     bool is_format_1;             /* it is for a kernel in a bundle of format 1: see src/runtime/bundle.h */

@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Leaves room to multiply by an element size and add a few such products. */
-#define MAX_ELEMENTS (INT64_C(1) << 48)
-
 const char *const grc_layout_names[] = {
     [GRADCL_LAYOUT_DEFAULT] = "", [GRADCL_CHANNELS_FIRST] = "first", [GRADCL_CHANNELS_LAST] = "last", NULL};
 
@@ -32,7 +29,7 @@ gradcl_status grc_tensor_check_sizes(const char *name, const gradcl_tensor *tens
             return GRC_INVALID("%s is %s; sizes cannot be negative", name, grc_tensor_shape(tensor).text);
         elements = grc_saturating_mul(elements, grc_max(tensor->sizes[axis], 1));
     }
-    if (elements > MAX_ELEMENTS)
+    if (elements > GRC_MAX_ELEMENTS)
         return GRC_INVALID("%s is too large: %s has more than 2^48 elements", name, grc_tensor_shape(tensor).text);
     return GRADCL_OK;
 }
@@ -74,7 +71,7 @@ static gradcl_status complete_strides(const char *name, gradcl_tensor *tensor) {
         if (tensor->strides[axis] < 0)
             return GRC_INVALID("%s.strides has %" PRId64 "; strides cannot be negative", name, tensor->strides[axis]);
     }
-    if (grc_tensor_span(tensor) > MAX_ELEMENTS || (tensor->rank && tensor->strides[0] > MAX_ELEMENTS))
+    if (grc_tensor_span(tensor) > GRC_MAX_ELEMENTS || (tensor->rank && tensor->strides[0] > GRC_MAX_ELEMENTS))
         return GRC_INVALID("%s.strides are too large: they span more than 2^48 elements", name);
     if (has_strides_of(tensor, GRADCL_CHANNELS_FIRST) || grc_tensor_elements(tensor) == 0)
         tensor->layout = GRADCL_CHANNELS_FIRST;

@@ -4,6 +4,9 @@
 
 #include "core/types.h"
 
+/* Leaves room to multiply by an element size and add a few such products. */
+#define GRC_MAX_ELEMENTS (INT64_C(1) << 48)
+
 /* Indexed by gradcl_layout, and ended by NULL. The first has no name. */
 extern const char *const grc_layout_names[];
 

@@ -65,13 +65,20 @@ static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-grc_word grc_float_word(float value) {
+static bool reads_back(const char *text, double value, bool is_float) {
+    float narrow;
+    double wide;
+    return is_float ? grc_parse_float(text, strlen(text), &narrow) && narrow == value
+                    : grc_parse_double(text, strlen(text), &wide) && wide == value;
+}
+
+static grc_word shortest_word(double value, bool is_float) {
     grc_word word = {{0}};
     /* Starting from the number of whole digits keeps 100 from becoming 1e+02. */
-    int whole_digits = fabsf(value) >= 1 && fabsf(value) < 1e9F ? (int)log10f(fabsf(value)) + 1 : 1;
-    for (int digits = whole_digits; digits <= 10; digits++) {
+    int whole_digits = fabs(value) >= 1 && fabs(value) < 1e9 ? (int)log10f(fabsf((float)value)) + 1 : 1;
+    for (int digits = whole_digits; digits <= (is_float ? 10 : 17); digits++) {
         char local[48];
-        snprintf(local, sizeof local, "%.*g", digits, (double)value);
+        snprintf(local, sizeof local, "%.*g", digits, value);
         size_t length = 0;
         for (const char *c = local; *c; c++) {
             if (!isfinite(value) || is_digit(*c) || strchr("+-e", *c))
@@ -80,11 +87,18 @@ grc_word grc_float_word(float value) {
                 word.text[length++] = '.';
         }
         word.text[length] = '\0';
-        float back;
-        if (grc_parse_float(word.text, length, &back) && back == value)
+        if (reads_back(word.text, value, is_float))
             break;
     }
     return word;
+}
+
+grc_word grc_float_word(float value) {
+    return shortest_word(value, true);
+}
+
+grc_word grc_double_word(double value) {
+    return shortest_word(value, false);
 }
 
 bool grc_parse_int(const char *text, size_t length, int64_t *value) {

@@ -33,6 +33,7 @@ typedef struct grc_word {
 grc_word grc_join(const int64_t *values, int count, char separator);
 /* The shortest decimal that reads back as the same float. */
 grc_word grc_float_word(float value);
+grc_word grc_double_word(double value);
 
 /* All take exactly `length` characters and refuse anything but a finite decimal number. */
 bool grc_parse_int(const char *text, size_t length, int64_t *value);

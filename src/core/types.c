@@ -28,7 +28,7 @@ const grc_type grc_types[] = {
     [GRADCL_I32] = {"i32", GRC_SIGNED, 4, 31, GRADCL_I32, "int", "int", .is_index = true},
     [GRADCL_U32] = {"u32", GRC_UNSIGNED, 4, 32, GRADCL_U32, "uint", "uint", .is_index = true},
     [GRADCL_I64] = {"i64", GRC_SIGNED, 8, 63, GRADCL_I64, "long", "long", .is_index = true},
-    [GRADCL_U64] = {"u64", GRC_UNSIGNED, 8, 64, GRADCL_U64, "ulong", "ulong"},
+    [GRADCL_U64] = {"u64", GRC_UNSIGNED, 8, 64, GRADCL_U64, "ulong", "ulong", .is_index = true},
 };
 
 const uint32_t grc_type_count = GRC_COUNT(grc_types);
@@ -65,6 +65,13 @@ grc_word grc_type_list(unsigned classes) {
         left -= grc_type_is(type, classes);
     }
     return list;
+}
+
+gradcl_type grc_unsigned_type(uint32_t type) {
+    uint32_t found = 1;
+    while (grc_types[found].class != GRC_UNSIGNED || grc_types[found].bytes != grc_types[type].bytes)
+        found++;
+    return (gradcl_type)found;
 }
 
 /* Of a real type: also the exponent of its largest value. */

@@ -28,7 +28,7 @@ typedef struct grc_type {
     const char *kernel_bits; /* the OpenCL type of its size that holds it */
     /* In OpenCL C, from `a` to a value and back, for `n` lanes: see cl/common/types.cl. NULL: nothing to do. */
     const char *decode, *encode;
-    bool is_index; /* pooling's indices and a loss's labels may have it */
+    bool is_index; /* indices and labels may have it */
 } grc_type;
 
 /* Indexed by gradcl_type. The first has no name. */
@@ -47,6 +47,9 @@ static inline bool grc_is_float(uint32_t type) {
 gradcl_type grc_find_type(const char *name, size_t length);
 /* "f32, f16 or bf16" */
 grc_word grc_type_list(unsigned classes);
+
+/* The one of the same size. */
+gradcl_type grc_unsigned_type(uint32_t type);
 
 /* The largest finite value and the lowest. Those of a 64-bit integer type are rounded. */
 double grc_type_highest(uint32_t type);

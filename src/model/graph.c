@@ -44,7 +44,7 @@ static gradcl_status check_input_type(const grc_node *node, int i, uint32_t type
     return (is_labels ? grc_types[type].is_index : grc_type_is(type, classes))
                ? GRADCL_OK
                : GRC_INVALID("input %d is %s; it must be %s", i, grc_types[type].name,
-                             is_labels ? "labels: i64, i32 or u32" : grc_type_list(classes).text);
+                             is_labels ? "labels: i64, i32, u64 or u32" : grc_type_list(classes).text);
 }
 
 static gradcl_status check_inputs(const grc_node *node, const gradcl_tensor *inputs) {

@@ -64,6 +64,11 @@ static coordinate coordinate_at(const grc_scaling *scaling, int64_t output) {
     return (coordinate){halves, snaps ? 0 : distance / numerator};
 }
 
+double grc_coordinate_at(const grc_scaling *scaling, int64_t output) {
+    coordinate at = coordinate_at(scaling, output);
+    return at.halves / 2 + at.rest;
+}
+
 bool grc_scaling_in_integers(const grc_scaling *scaling, grc_integer_scaling *made) {
     double numerator = (double)scaling->numerator, denominator = (double)scaling->denominator;
     if (!scaling->numerator) {

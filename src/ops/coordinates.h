@@ -6,12 +6,18 @@
 
 #include <stdbool.h>
 
+/* All but the first may have more than two taps, which ops/filters.h gives. */
+typedef enum grc_filter { GRC_BLENDING, GRC_LINEAR_FILTER, GRC_CUBIC_FILTER, GRC_AREA_FILTER } grc_filter;
+
 typedef struct grc_scaling {
     int64_t inputs, outputs;
     int64_t numerator, denominator; /* the scale as an exact fraction; a numerator of 0 if it is only `scale` */
     float scale, input_offset, output_offset;
     gradcl_rounding rounding;
     bool linear;
+    grc_filter filter;
+    bool antialias, excludes_outside;
+    float cubic_slope;
 } grc_scaling;
 
 /* An output blends input `first` and the next. The second weight is 0 where there is only one; the first never is. */
@@ -24,6 +30,9 @@ typedef struct grc_blend {
 grc_blend grc_blend_at(const grc_scaling *scaling, int64_t output);
 /* The first output whose blend starts at `input` or later. */
 int64_t grc_first_output_from(const grc_scaling *scaling, int64_t input);
+
+/* Where an output reads, before any clamping. */
+double grc_coordinate_at(const grc_scaling *scaling, int64_t output);
 
 /* For output o, 2u = halves + (4 * denominator * o + rest + fraction) / (2 * numerator), and |fraction| < 1. */
 typedef struct grc_integer_scaling {

@@ -1,20 +1,22 @@
 /* Embeddings: their fields and shape rule. */
-#include "ops/random_keys.h"
+#include "ops/moving_family.h"
 
 #include <inttypes.h>
 
-/* The gradient's lists hold 32-bit numbers. */
+/* The gradient sorts 32-bit numbers. */
 enum { MAX_COUNT = 1000000000 };
 
 static const grc_operator operators[] = {
     {"embedding",
      &grc_embedding_family,
      GRC_FORWARD,
-     {[GRC_SRC] = GRADCL_W, [GRC_INDICES] = GRADCL_INDICES, [GRC_DST] = GRADCL_Y}},
+     {[GRC_SRC] = GRADCL_W, [GRC_INDICES] = GRADCL_INDICES, [GRC_DST] = GRADCL_Y},
+     GRC_MOVES},
     {"embedding_grad",
      &grc_embedding_family,
      GRC_GRADIENT | GRC_OF_WEIGHT,
-     {[GRC_SRC] = GRADCL_DY, [GRC_INDICES] = GRADCL_INDICES, [GRC_DST] = GRADCL_DW}},
+     {[GRC_SRC] = GRADCL_DY, [GRC_INDICES] = GRADCL_INDICES, [GRC_DST] = GRADCL_DW},
+     GRC_SCATTERS},
 };
 
 static const grc_field fields[] = {
@@ -51,13 +53,13 @@ static gradcl_status make_problem(grc_spec *spec) {
     gradcl_tensor y = desc->indices;
     y.sizes[y.rank++] = desc->w.sizes[1];
     GRC_TRY(grc_spec_set_sizes(spec, GRADCL_Y, y.rank, y.sizes));
-    /* Neither has channels, so neither follows the way that w lies. */
-    desc->y.layout = desc->y.layout ? desc->y.layout : GRADCL_CHANNELS_FIRST;
-    desc->indices.layout = desc->indices.layout ? desc->indices.layout : GRADCL_CHANNELS_FIRST;
+    grc_default_to_packed(&desc->y);
+    grc_default_to_packed(&desc->indices);
     desc->w.type = desc->w.type ? desc->w.type : desc->dw.type;
-    spec->problem.embedding =
-        (grc_embedding){desc->w.sizes[0], desc->w.sizes[1], grc_tensor_elements(&desc->indices),
-                        desc->has_padding_index ? grc_modulo(desc->padding_index, desc->w.sizes[0]) : -1};
+    spec->problem.indexing = (grc_indexing){.tuple = 1,
+                                            .skips = desc->has_padding_index,
+                                            .skipped = grc_modulo(desc->padding_index, desc->w.sizes[0]),
+                                            .combine = GRADCL_COMBINE_ADD};
     spec->problem.accumulate = desc->accumulate;
     return grc_spec_use_all(spec);
 }
@@ -76,14 +78,6 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
         grc_text_printf(line, " padding_index=%d", (int)grc_random_int(random, -1, 1));
 }
 
-static int64_t random_index(const grc_problem *problem, const int64_t *at, grc_random *random) {
-    int64_t rows = problem->embedding.rows;
-    (void)at;
-    return grc_one_in(random, 8) ? grc_random_int(random, -2 * rows, 2 * rows) : grc_random_int(random, 0, rows - 1);
-}
-
-GRC_SOLVERS_IN(index);
-
 const grc_family grc_embedding_family = {
     GRC_FAMILY_TABLES(operators, fields),
     GRC_FAMILY_DESC(embedding, reserved),
@@ -97,8 +91,8 @@ const grc_family grc_embedding_family = {
     .rank_of = rank_of,
     .make_problem = make_problem,
     .random_keys = random_keys,
-    .random_index = random_index,
-    .reference = grc_reference_embedding,
+    .random_index = grc_random_table_index,
+    .reference = grc_reference_gather,
     .extra_data = 1U << GRC_NOT_FINITE,
-    .solvers = grc_index_solvers,
+    .workspace_budget = grc_unlimited_workspace_budget,
 };

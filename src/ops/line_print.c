@@ -1,4 +1,5 @@
 /* Printing the canonical problem line: fixed key order, no defaults. */
+#include "core/number.h"
 #include "ops/spec.h"
 
 #include <string.h>
@@ -72,6 +73,14 @@ static void print_field(grc_text *line, const grc_spec *spec, const grc_field *f
     case GRC_FIELD_SPATIAL_LIST:
         print_list(line, key, value, spec->problem.spatial_rank, field->required ? -1 : field->minimum);
         break;
+    case GRC_FIELD_AXIS_LIST:
+        if (grc_spec_tensor(spec, GRADCL_X)->rank)
+            print_list(line, key, value, (int)grc_spec_tensor(spec, GRADCL_X)->rank, field->minimum);
+        break;
+    case GRC_FIELD_NUMBER:
+        if (strcmp(grc_number_word(*(const gradcl_number *)value).text, grc_float_word(field->line_default).text) != 0)
+            grc_text_printf(line, " %s=%s", key, grc_number_word(*(const gradcl_number *)value).text);
+        break;
     case GRC_FIELD_AXIS_FLOATS:
         print_floats(line, spec, field, value);
         break;
@@ -93,13 +102,18 @@ static void print_field(grc_text *line, const grc_spec *spec, const grc_field *f
     }
 }
 
+/* The tensor whose type and layout `type` and `layout` stand for. */
+static const gradcl_tensor *first_tensor(const grc_spec *spec) {
+    return grc_tensor(&spec->problem, grc_has(&spec->problem, GRC_SRC) ? GRC_SRC : GRC_DST);
+}
+
 static void print_tensor_storage(grc_text *line, const grc_spec *spec, grc_slot slot, bool last) {
     const gradcl_tensor *tensor = grc_tensor(&spec->problem, slot);
     const grc_role *role = &grc_roles[spec->problem.operands[slot].role];
     grc_word name = grc_slot_name(&spec->problem, slot);
     uint32_t usual = role->type                   ? role->type
                      : spec->inferred_types[slot] ? spec->inferred_types[slot]
-                                                  : grc_tensor(&spec->problem, GRC_SRC)->type;
+                                                  : first_tensor(spec)->type;
     if (tensor->type != usual)
         grc_text_printf(line, " %s.type=%s", name.text, grc_types[tensor->type].name);
     if (tensor->layout == GRADCL_STRIDED)
@@ -109,7 +123,7 @@ static void print_tensor_storage(grc_text *line, const grc_spec *spec, grc_slot 
 }
 
 static void print_storage(grc_text *line, const grc_spec *spec) {
-    const gradcl_tensor *first = grc_tensor(&spec->problem, GRC_SRC);
+    const gradcl_tensor *first = first_tensor(spec);
     bool last = first->layout == GRADCL_STRIDED ? grc_channels_innermost(first) : first->layout == GRADCL_CHANNELS_LAST;
     if (first->type != GRADCL_F32)
         grc_text_printf(line, " type=%s", grc_types[first->type].name);
@@ -125,6 +139,14 @@ static void print_shape(grc_text *line, const grc_spec *spec, gradcl_role role) 
     grc_text_printf(line, " %s=%s", gradcl_role_name(role), grc_tensor_shape(grc_spec_tensor(spec, role)).text);
 }
 
+static void print_later_shapes(grc_text *line, const grc_spec *spec, gradcl_role role) {
+    for (uint32_t index = 1; grc_slot_of_index(&spec->problem, role, index) >= 0; index++) {
+        const gradcl_tensor *tensor = grc_spec_tensor_at(spec, role, index);
+        if (spec->op->family->lists_its_tensors || !grc_same_shape(tensor, grc_spec_tensor(spec, role)))
+            grc_text_printf(line, " %s=%s", grc_tensor_name(role, index).text, grc_tensor_shape(tensor).text);
+    }
+}
+
 void grc_spec_print(const grc_spec *spec, grc_text *line) {
     gradcl_role second = spec->op->family->second_shape;
     grc_text_printf(line, "%s", spec->op->name);
@@ -132,13 +154,13 @@ void grc_spec_print(const grc_spec *spec, grc_text *line) {
     for (int i = 1; i < GRC_OWN_SHAPES; i++)
         if (grc_tensor_in_role(&spec->problem, spec->op->family->own_shapes[i]))
             print_shape(line, spec, spec->op->family->own_shapes[i]);
-    for (uint32_t index = 1; grc_slot_of_index(&spec->problem, GRADCL_X, index) >= 0; index++)
-        if (!grc_same_shape(grc_spec_tensor_at(spec, GRADCL_X, index), grc_spec_tensor(spec, GRADCL_X)))
-            grc_text_printf(line, " x%u=%s", index, grc_tensor_shape(grc_spec_tensor_at(spec, GRADCL_X, index)).text);
+    print_later_shapes(line, spec, GRADCL_X);
     if (second)
         print_shape(line, spec, second);
     if (spec->y_is_free)
         print_shape(line, spec, GRADCL_Y);
+    if (spec->op->family->lists_its_tensors)
+        print_later_shapes(line, spec, GRADCL_Y);
     for (int i = 0; i < spec->op->family->field_count; i++)
         print_field(line, spec, &spec->op->family->fields[i]);
     print_storage(line, spec);

@@ -1,5 +1,6 @@
 /* Reading a problem line into a descriptor. */
 #include "core/arith.h"
+#include "core/number.h"
 #include "ops/spec.h"
 
 #include <inttypes.h>
@@ -161,6 +162,8 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
             *(float *)value = field->line_default;
         if (field->type == GRC_FIELD_PARAMETER && !(field->needs & ~spec->op->traits))
             *(float *)value = grc_default_parameter(spec->problem.activation.function, field->minimum);
+        if (field->type == GRC_FIELD_NUMBER && !(field->needs & ~spec->op->traits))
+            ((gradcl_number *)value)->real = field->line_default;
         return GRADCL_OK;
     }
     if (field->given_offset)
@@ -169,7 +172,14 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
     case GRC_FIELD_CHOICE:
         return read_choice(key, text, field->choices, value);
     case GRC_FIELD_COUNT:
-        return read_list(key, text, field->minimum, value, 1);
+        return read_list(key, text, field->is_signed ? INT64_MIN : field->minimum, value, 1);
+    case GRC_FIELD_AXIS_LIST:
+        GRC_TRY(read_list(key, text, field->is_signed ? INT64_MIN : field->minimum, value, rank));
+        return rank && field->minimum && !*(int64_t *)value ? GRC_INVALID("%s is %.80s; it must not be 0", key, text)
+                                                            : GRADCL_OK;
+    case GRC_FIELD_NUMBER:
+        return grc_parse_number(text, value) ? GRADCL_OK
+                                             : GRC_INVALID("%s is '%.80s'; it must be a number, inf or nan", key, text);
     case GRC_FIELD_SPATIAL_LIST:
         return read_list(key, text, field->is_signed ? INT64_MIN : field->minimum, value, rank - 2);
     case GRC_FIELD_OPTIONAL:
@@ -189,7 +199,9 @@ static gradcl_status read_field(words *line, grc_spec *spec, const grc_field *fi
     case GRC_FIELD_FLOAT:
         if (!grc_parse_float(text, strlen(text), value) || (field->zero_is_default && *(float *)value == 0))
             return GRC_INVALID("%s is '%.80s'; it must be a finite number%s", key, text,
-                               field->zero_is_default ? " above 0" : "");
+                               !field->zero_is_default   ? ""
+                               : field->line_default < 0 ? " other than 0"
+                                                         : " above 0");
         break;
     }
     return GRADCL_OK;
@@ -266,7 +278,7 @@ static gradcl_status read_storage(words *line, grc_spec *spec, grc_slot slot, ui
         (int)(family->rank_of
                   ? family->rank_of(spec, family->last_indices[grc_forward_role(role)] ? role : grc_forward_role(role),
                                     index)
-                  : grc_spec_tensor(spec, GRADCL_X)->rank));
+                  : grc_spec_tensor(spec, grc_leading_role(spec))->rank));
 }
 
 static gradcl_status read_pairs(words *line, grc_spec *spec) {
@@ -301,17 +313,23 @@ static gradcl_status read_pairs(words *line, grc_spec *spec) {
     return grc_spec_resolve(spec);
 }
 
+/* A message has no room for the gradients too. */
+static gradcl_status refuse_operator(const char *name) {
+    char known[GRC_MESSAGE_BYTES] = "";
+    for (int i = 0; grc_operator_at(i); i++)
+        if (!(grc_operator_at(i)->traits & GRC_GRADIENT))
+            snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", grc_operator_at(i)->name);
+    return GRC_INVALID(
+        "unknown operator '%.80s'; the operators are %sand gradients such as conv_grad_input and max_pool_grad", name,
+        known);
+}
+
 gradcl_status grc_spec_from_line(const char *line, grc_spec *spec) {
     words parts;
     GRC_TRY(split(line, &parts));
     *spec = (grc_spec){.op = grc_find_operator(parts.operator_name)};
-    if (!spec->op) {
-        char known[GRC_MESSAGE_BYTES] = "";
-        for (int i = 0; grc_operator_at(i); i++)
-            snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
-                     grc_operator_at(i)->name);
-        return GRC_INVALID("unknown operator '%.80s'; the operators are %s", parts.operator_name, known);
-    }
+    if (!spec->op)
+        return refuse_operator(parts.operator_name);
     return grc_about(spec->op->name, read_pairs(&parts, spec));
 }
 

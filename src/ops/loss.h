@@ -4,10 +4,13 @@
 
 #include "ops/operator.h"
 
+#define GRC_CLASS_WEIGHTS GRC_STATE
+
 typedef struct grc_loss {
     gradcl_loss function;
     gradcl_reduction reduction;
     int64_t ignored_label;
+    float smoothing;
 } grc_loss;
 
 grc_reference_fn grc_reference_loss;

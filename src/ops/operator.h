@@ -38,10 +38,20 @@ typedef enum grc_kind {
     GRC_RESAMPLE,
     GRC_RESAMPLE_GRAD,
     GRC_PAD,
-    GRC_PAD_GRAD
+    GRC_PAD_GRAD,
+    /* The rest say which solvers serve an operator. */
+    GRC_MOVES,
+    GRC_SCATTERS,
+    GRC_SORTS,
+    GRC_FINDS_NONZERO,
+    GRC_SAMPLES_GRID,
+    GRC_ALIGNS_REGIONS,
+    GRC_POOLS_REGIONS
 } grc_kind;
 
 #define GRC_KIND_BIT(kind) (1U << (kind))
+/* Convolution, pooling, resampling and padding. */
+#define GRC_WINDOW_KINDS (GRC_KIND_BIT(GRC_MOVES) - GRC_KIND_BIT(GRC_CONV_FORWARD))
 
 typedef struct grc_operator {
     const char *name;
@@ -49,6 +59,7 @@ typedef struct grc_operator {
     unsigned traits;
     gradcl_role roles[GRC_TENSOR_SLOTS]; /* tensors of one role are numbered in the order of their slots */
     grc_kind kind;
+    gradcl_role leader; /* the tensor that leads its lines, where that is not the one that its family says */
 } grc_operator;
 
 /* One output element, as the reference has it. */
@@ -56,9 +67,10 @@ typedef struct grc_expected {
     double value;     /* before any fused activation or accumulation */
     double magnitude; /* the sum of its terms' absolute values */
     int64_t terms;
-    uint64_t whole;  /* the value, where the output's type is not real */
-    bool is_open;    /* the definition leaves it open, so any value will do */
-    double weighted; /* in attention, whose magnitude is a whole bound: the plain sum of absolute values */
+    uint64_t whole;   /* the value, where the output's type is not real */
+    bool is_open;     /* the definition leaves it open, so any value will do */
+    int64_t searched; /* elements that it looked at besides its terms */
+    double weighted;  /* in attention, whose magnitude is a whole bound: the plain sum of absolute values */
 } grc_expected;
 
 typedef grc_expected grc_reference_fn(const struct grc_inputs *inputs, grc_slot output, const int64_t *at);

@@ -52,6 +52,16 @@ const grc_role grc_roles[GRC_ROLES] = {
     [GRADCL_DQUERY] = {"dquery", .has_x_layout = true, .forward = GRADCL_QUERY},
     [GRADCL_DKEY] = {"dkey", .has_x_layout = true, .forward = GRADCL_KEY},
     [GRADCL_DVALUE] = {"dvalue", .has_x_layout = true, .forward = GRADCL_VALUE},
+    [GRADCL_UPDATES] = {"updates", .has_x_layout = true},
+    [GRADCL_DUPDATES] = {"dupdates", .has_x_layout = true, .forward = GRADCL_UPDATES},
+    [GRADCL_GRID] = {"grid", .is_coordinate = true},
+    [GRADCL_DGRID] = {"dgrid", .forward = GRADCL_GRID},
+    [GRADCL_REGIONS] = {"regions", .is_coordinate = true},
+    [GRADCL_DREGIONS] = {"dregions", .forward = GRADCL_REGIONS},
+    [GRADCL_BATCH_INDICES] = {"batch_indices", GRADCL_I64, .is_coordinate = true},
+    [GRADCL_COUNT] = {"count", GRADCL_I64},
+    [GRADCL_STATE] = {"state", GRADCL_U32},
+    [GRADCL_NEXT_STATE] = {"next_state", GRADCL_U32},
 };
 
 const char *gradcl_scalar_name(gradcl_scalar_role role) {

@@ -54,8 +54,6 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
     grc_add_shape(line, "x", x);
 }
 
-GRC_SOLVERS_IN(window);
-
 const grc_family grc_pad_family = {
     GRC_FAMILY_TABLES(operators, fields),
     GRC_FAMILY_DESC(pad, reserved),
@@ -69,5 +67,4 @@ const grc_family grc_pad_family = {
     .random_keys = random_keys,
     .reference = grc_reference_pad,
     .extra_data = 1U << GRC_NOT_FINITE,
-    .solvers = grc_window_solvers,
 };

@@ -5,8 +5,6 @@
 
 #define AT(field) offsetof(gradcl_pool_desc, field)
 
-static const char *const scopes[] = {[GRADCL_INDEX_TENSOR] = "tensor", [GRADCL_INDEX_PLANE] = "plane", NULL};
-
 static const grc_operator operators[] = {
     {"max_pool",
      &grc_pool_family,
@@ -31,15 +29,11 @@ static const grc_operator operators[] = {
 };
 
 static const grc_field fields[] = {
-    {"window", AT(window), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1, .required = true},
-    {"stride", AT(stride), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},
-    {"pad_begin", AT(pad_begin), .type = GRC_FIELD_SPATIAL_LIST},
-    {"pad_end", AT(pad_end), .type = GRC_FIELD_SPATIAL_LIST},
-    {"dilation", AT(dilation), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},
+    GRC_WINDOW_FIELDS(pool),
     {"ceil", AT(ceil_mode), .choices = grc_flag_choices},
     {"include_pad", AT(include_pad), .choices = grc_flag_choices, .needs = GRC_AVERAGE},
     {"indices", AT(has_indices), .choices = grc_flag_choices, .needs = GRC_MAXIMUM},
-    {"index_scope", AT(index_scope), .choices = scopes, .needs = GRC_MAXIMUM},
+    {"index_scope", AT(index_scope), .choices = grc_index_scopes, .needs = GRC_MAXIMUM},
     {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
 };
 
@@ -66,14 +60,10 @@ static gradcl_status use_indices(grc_spec *spec, gradcl_access access) {
     const gradcl_pool_desc *desc = &spec->desc.pool;
     GRC_TRY(grc_spec_set_sizes(spec, GRADCL_INDICES, desc->y.rank, desc->y.sizes));
     GRC_TRY(grc_spec_use(spec, GRC_INDICES, access));
-    uint32_t type = grc_tensor(&spec->problem, GRC_INDICES)->type;
     int64_t count = 1;
     for (uint32_t axis = desc->index_scope == GRADCL_INDEX_PLANE ? 2 : 0; axis < desc->x.rank; axis++)
         count *= desc->x.sizes[axis];
-    if (type != GRADCL_I64 && count > (type == GRADCL_U32 ? (int64_t)UINT32_MAX : INT32_MAX))
-        return GRC_INVALID("indices.type is %s, but x is too large for it: indices reach %" PRId64,
-                           grc_types[type].name, count - 1);
-    return GRADCL_OK;
+    return grc_check_index_room(&spec->problem, GRC_INDICES, count);
 }
 
 static gradcl_status make_problem(grc_spec *spec) {
@@ -82,8 +72,7 @@ static gradcl_status make_problem(grc_spec *spec) {
     int64_t y[GRADCL_MAX_RANK] = {desc->x.sizes[0], desc->x.sizes[1]};
     problem->spatial_rank = (int)desc->x.rank - 2;
     for (int axis = 0; axis < problem->spatial_rank; axis++) {
-        problem->windows[axis] = (grc_window){desc->window[axis], desc->stride[axis], desc->dilation[axis],
-                                              desc->pad_begin[axis], desc->pad_end[axis]};
+        problem->windows[axis] = GRC_WINDOW_OF(desc, axis);
         GRC_TRY(infer_size(spec, axis, &y[axis + 2]));
     }
     GRC_TRY(grc_spec_set_sizes(spec, GRADCL_Y, desc->x.rank, y));
@@ -116,8 +105,6 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
         grc_text_printf(line, " index_scope=plane");
 }
 
-GRC_SOLVERS_IN(window);
-
 const grc_family grc_pool_family = {
     GRC_FAMILY_TABLES(operators, fields),
     GRC_FAMILY_DESC(pool, accumulate),
@@ -132,5 +119,4 @@ const grc_family grc_pool_family = {
     .random_keys = random_keys,
     .reference = grc_reference_pool,
     .extra_data = 1U << GRC_NOT_FINITE,
-    .solvers = grc_window_solvers,
 };

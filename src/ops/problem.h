@@ -52,6 +52,19 @@ static inline int64_t grc_window_reach(const grc_window *window) {
     return window->dilation * (window->size - 1) + 1;
 }
 
+/* Of whole windows along an axis of that size. */
+static inline int64_t grc_window_count(const grc_window *window, int64_t size) {
+    return (size + window->pad_begin + window->pad_end - grc_window_reach(window)) / window->stride + 1;
+}
+
+static inline void grc_set_pool_window(gradcl_pool_desc *desc, int axis, grc_window window) {
+    desc->window[axis] = window.size;
+    desc->stride[axis] = window.stride;
+    desc->dilation[axis] = window.dilation;
+    desc->pad_begin[axis] = window.pad_begin;
+    desc->pad_end[axis] = window.pad_end;
+}
+
 /* The slot that has a role, or -1. The first is for index 0. */
 int grc_slot_of(const grc_problem *problem, uint32_t role);
 int grc_slot_of_index(const grc_problem *problem, uint32_t role, uint32_t index);

@@ -50,6 +50,28 @@ void grc_add_shape(grc_text *line, const char *key, gradcl_tensor shape) {
     grc_text_printf(line, " %s=%s", key, grc_tensor_shape(&shape).text);
 }
 
+void grc_add_random_resizing(grc_random *random, int most, grc_text *line) {
+    static const int64_t longest[] = {300, 30, 9, 4};
+    int rank = (int)grc_random_int(random, 1, most);
+    int64_t sizes[GRADCL_MAX_RANK] = {grc_random_int(random, 1, 3)};
+    sizes[1] = grc_random_channels(random);
+    for (int i = 0; i < 2; i++) {
+        for (int axis = 2; axis < rank + 2; axis++)
+            sizes[axis] = grc_random_int(random, 1, longest[rank - 1]);
+        grc_add_list(line, i ? "y" : "x", sizes, rank + 2);
+    }
+}
+
+void grc_add_random_axes(grc_random *random, uint32_t rank, grc_text *line) {
+    int64_t axes[GRADCL_MAX_RANK];
+    int count = 0;
+    for (uint32_t axis = 0; axis < rank; axis++)
+        if (grc_one_in(random, 2))
+            axes[count++] = axis;
+    if (count)
+        grc_add_list(line, "axes", axes, count);
+}
+
 void grc_add_random_flag(grc_random *random, grc_text *line, const char *key) {
     grc_text_printf(line, " %s=%d", key, grc_one_in(random, 2));
 }

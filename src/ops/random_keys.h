@@ -19,6 +19,10 @@ gradcl_type grc_random_type(grc_random *random, unsigned classes);
 /* A key of one letter is a shape. */
 void grc_add_list(grc_text *line, const char *key, const int64_t *values, int count);
 void grc_add_shape(grc_text *line, const char *key, gradcl_tensor shape);
+/* Adds x and y, which differ on 1 to `most` spatial axes. */
+void grc_add_random_resizing(grc_random *random, int most, grc_text *line);
+/* Some of them, and perhaps all. */
+void grc_add_random_axes(grc_random *random, uint32_t rank, grc_text *line);
 void grc_add_random_flag(grc_random *random, grc_text *line, const char *key);
 void grc_add_random_arithmetic(grc_random *random, grc_text *line);
 /* Perhaps none. */

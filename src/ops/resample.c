@@ -1,11 +1,17 @@
 /* The resampling family: its fields, and each axis's scale and offsets. */
+#include "ops/filters.h"
 #include "ops/random_keys.h"
 
 #include <inttypes.h>
 
 #define AT(field) offsetof(gradcl_resample_desc, field)
 
-static const char *const modes[] = {[GRADCL_RESAMPLE_NEAREST] = "nearest", [GRADCL_RESAMPLE_LINEAR] = "linear", NULL};
+#define USUAL_SLOPE (-0.75F)
+
+static const char *const modes[] = {[GRADCL_RESAMPLE_NEAREST] = "nearest",
+                                    [GRADCL_RESAMPLE_LINEAR] = "linear",
+                                    [GRADCL_RESAMPLE_CUBIC] = "cubic",
+                                    NULL};
 static const char *const presets[] = {[GRADCL_COORDS_HALF_PIXEL] = "half_pixel",
                                       [GRADCL_COORDS_ASYMMETRIC] = "asymmetric",
                                       [GRADCL_COORDS_ALIGN_CORNERS] = "align_corners",
@@ -32,6 +38,9 @@ static const grc_field fields[] = {
     {"input_offset", AT(input_offset), .type = GRC_FIELD_AXIS_FLOATS, .given_offset = AT(has_input_offset)},
     {"output_offset", AT(output_offset), .type = GRC_FIELD_AXIS_FLOATS, .given_offset = AT(has_output_offset)},
     {"round", AT(rounding), .choices = roundings},
+    GRC_FLAG_FIELD(resample, antialias, 0),
+    GRC_FLAG_FIELD(resample, exclude_outside, 0),
+    {"cubic_slope", AT(cubic_slope), .type = GRC_FIELD_FLOAT, .line_default = USUAL_SLOPE, .zero_is_default = true},
     {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
 };
 
@@ -57,6 +66,41 @@ static grc_scaling scaling_of(const gradcl_resample_desc *desc, uint32_t axis) {
     return scaling;
 }
 
+/* Clears the fields that the mode has no use for. */
+static gradcl_status settle_mode(gradcl_resample_desc *desc) {
+    if (desc->reserved2)
+        return GRC_INVALID("reserved2 is %u; it must be 0", desc->reserved2);
+    if (desc->mode == GRADCL_RESAMPLE_NEAREST && desc->antialias)
+        return GRC_INVALID("antialias is 1, but mode is nearest; it needs linear or cubic");
+    if (desc->cubic_slope < -3 || desc->cubic_slope > 0)
+        return GRC_INVALID("cubic_slope is %s; it must be from -3 to below 0", grc_float_word(desc->cubic_slope).text);
+    if (desc->mode != GRADCL_RESAMPLE_NEAREST)
+        desc->rounding = GRADCL_ROUND_HALF_DOWN;
+    if (desc->mode != GRADCL_RESAMPLE_CUBIC) {
+        desc->cubic_slope = USUAL_SLOPE;
+        desc->exclude_outside &= desc->antialias;
+    }
+    return GRADCL_OK;
+}
+
+static gradcl_status settle_axis(const gradcl_resample_desc *desc, uint32_t axis, grc_scaling *scaling) {
+    *scaling = scaling_of(desc, axis);
+    scaling->linear = desc->mode == GRADCL_RESAMPLE_LINEAR;
+    scaling->rounding = (gradcl_rounding)desc->rounding;
+    scaling->filter = desc->mode == GRADCL_RESAMPLE_CUBIC ? GRC_CUBIC_FILTER
+                      : desc->antialias                   ? GRC_LINEAR_FILTER
+                                                          : GRC_BLENDING;
+    scaling->antialias = desc->antialias;
+    scaling->excludes_outside = desc->exclude_outside;
+    scaling->cubic_slope = desc->cubic_slope;
+    if (scaling->filter && !grc_scaling_is_identity(scaling) &&
+        grc_max(scaling->inputs, grc_saturating_mul(scaling->outputs, grc_filter_width(scaling))) >
+            GRC_MOST_FILTER_TAPS)
+        return GRC_INVALID("axis %u is too large for a cubic or antialiased filter, which has at most 2^27 taps in all",
+                           axis);
+    return GRADCL_OK;
+}
+
 static gradcl_status make_problem(grc_spec *spec) {
     gradcl_resample_desc *desc = &spec->desc.resample;
     grc_problem *problem = &spec->problem;
@@ -69,15 +113,11 @@ static gradcl_status make_problem(grc_spec *spec) {
     if ((desc->x.sizes[0] == 0) != (desc->y.sizes[0] == 0))
         return GRC_INVALID("the batch of x is %" PRId64 " and that of y is %" PRId64 "; if one is 0, both must be",
                            desc->x.sizes[0], desc->y.sizes[0]);
-    if (desc->mode == GRADCL_RESAMPLE_LINEAR)
-        desc->rounding = GRADCL_ROUND_HALF_DOWN;
+    GRC_TRY(settle_mode(desc));
     spec->y_is_free = true;
     problem->accumulate = desc->accumulate;
-    for (uint32_t axis = 0; axis < desc->x.rank; axis++) {
-        problem->window.scalings[axis] = scaling_of(desc, axis);
-        problem->window.scalings[axis].linear = desc->mode == GRADCL_RESAMPLE_LINEAR;
-        problem->window.scalings[axis].rounding = (gradcl_rounding)desc->rounding;
-    }
+    for (uint32_t axis = 0; axis < desc->x.rank; axis++)
+        GRC_TRY(settle_axis(desc, axis, &problem->window.scalings[axis]));
     GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
     return grc_spec_use(spec, GRC_DST, GRADCL_WRITE);
 }
@@ -85,8 +125,16 @@ static gradcl_status make_problem(grc_spec *spec) {
 static void random_keys(grc_random *random, const grc_operator *op, int variant, grc_text *line) {
     (void)op, (void)variant;
     static const int ranks[] = {1, 2, 3, 3, 4, 4, 4, 4, 5, 5, 8};
-    static const char *const methods[] = {"mode=linear", "mode=linear",   "mode=linear",    "round=floor",
-                                          "round=ceil",  "round=half_up", "round=half_down"};
+    static const char *const methods[] = {"mode=linear",
+                                          "mode=linear",
+                                          "mode=linear",
+                                          "round=floor",
+                                          "round=ceil",
+                                          "round=half_up",
+                                          "round=half_down",
+                                          "mode=cubic",
+                                          "mode=linear antialias=1",
+                                          "mode=cubic antialias=1 exclude_outside=1 cubic_slope=-0.5"};
     static const char *const coordinates[] = {"coords=half_pixel",          "coords=half_pixel",
                                               "coords=asymmetric",          "coords=align_corners",
                                               "scale=1.7 input_offset=0.3", "scale=0.6 output_offset=0.25"};
@@ -107,8 +155,6 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
     grc_text_printf(line, " %s", GRC_RANDOM_PICK(random, coordinates));
 }
 
-GRC_SOLVERS_IN(window);
-
 const grc_family grc_resample_family = {
     GRC_FAMILY_TABLES(operators, fields),
     GRC_FAMILY_DESC(resample, reserved),
@@ -118,5 +164,4 @@ const grc_family grc_resample_family = {
     .random_keys = random_keys,
     .reference = grc_reference_resample,
     .extra_data = 1U << GRC_NOT_FINITE,
-    .solvers = grc_window_solvers,
 };

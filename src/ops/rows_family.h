@@ -6,11 +6,6 @@
 
 GRC_SOLVERS_IN(rows);
 
-#define GRC_AXIS_FIELD(family)                                                                                         \
-    { "axis", GRC_AT(family, axis), .type = GRC_FIELD_OPTIONAL, .given_offset = GRC_AT(family, has_axis) }
-#define GRC_X_AND_Y_OFFSETS(family)                                                                                    \
-    [GRADCL_X] = GRC_AT(family, x), [GRADCL_Y] = GRC_AT(family, y), [GRADCL_DX] = GRC_AT(family, dx),                  \
-    [GRADCL_DY] = GRC_AT(family, dy)
 #define GRC_ROWS_FAMILY(name)                                                                                          \
     .make_problem = make_problem, .random_keys = random_keys, .reference = grc_reference_##name,                       \
     .workspace_budget = grc_pass_workspace_budget, .solvers = grc_rows_solvers

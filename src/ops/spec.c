@@ -11,6 +11,8 @@ const char *const grc_flag_choices[] = {"0", "1", NULL};
 const char *const grc_arithmetic_choices[] = {
     [GRADCL_ARITHMETIC_ANY] = "any", [GRADCL_ARITHMETIC_DIRECT] = "direct", [GRADCL_ARITHMETIC_TF32] = "tf32", NULL};
 
+const char *const grc_index_scopes[] = {[GRADCL_INDEX_TENSOR] = "tensor", [GRADCL_INDEX_PLANE] = "plane", NULL};
+
 gradcl_tensor *grc_spec_tensor_at(const grc_spec *spec, gradcl_role role, uint32_t index) {
     size_t offset = spec->op->family->tensor_offsets[role];
     return offset ? (gradcl_tensor *)((char *)&spec->desc + offset) + index : NULL;
@@ -21,7 +23,8 @@ gradcl_tensor *grc_spec_tensor(const grc_spec *spec, gradcl_role role) {
 }
 
 gradcl_role grc_leading_role(const grc_spec *spec) {
-    return spec->op->family->own_shapes[0] ? spec->op->family->own_shapes[0] : GRADCL_X;
+    gradcl_role own = spec->op->leader ? spec->op->leader : spec->op->family->own_shapes[0];
+    return own ? own : GRADCL_X;
 }
 
 uint32_t grc_index_of_slot(const grc_operator *op, grc_slot slot) {
@@ -35,7 +38,7 @@ static gradcl_status check_sizes(const grc_spec *spec, const char *name, const g
     if (!spec->op->family->takes_any_tensor && tensor->rank <= GRADCL_MAX_RANK) {
         GRC_TRY(grc_tensor_check_only_batch_is_empty(name, tensor));
         if (tensor->layout == GRADCL_NO_AXES)
-            return GRC_INVALID("%s has no axes; only element-wise operators and copies take that", name);
+            return GRC_INVALID("%s has no axes; this operator needs some", name);
     }
     return grc_tensor_check_sizes(name, tensor);
 }
@@ -110,7 +113,7 @@ static gradcl_status check_type(const grc_spec *spec, gradcl_role role, const ch
     if (fixed == GRADCL_I64 ? grc_types[type].is_index : fixed ? type == fixed : grc_type_is(type, classes))
         return GRADCL_OK;
     return GRC_INVALID("%s.type is %s; it must be %s", name, grc_types[type].name,
-                       fixed == GRADCL_I64 ? "i64, i32 or u32"
+                       fixed == GRADCL_I64 ? "i64, i32, u64 or u32"
                        : fixed             ? grc_types[fixed].name
                                            : grc_type_list(classes).text);
 }
@@ -148,6 +151,38 @@ gradcl_status grc_spec_use_all(grc_spec *spec) {
 gradcl_status grc_spec_shape_as_x(grc_spec *spec, gradcl_role role) {
     const gradcl_tensor *x = grc_spec_tensor(spec, GRADCL_X);
     return grc_spec_set_sizes(spec, role, x->rank, x->sizes);
+}
+
+gradcl_status grc_spec_check_same_types(const grc_spec *spec, grc_slot model) {
+    const grc_problem *problem = &spec->problem;
+    uint32_t wanted = grc_tensor(problem, model)->type;
+    for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++) {
+        uint32_t type = grc_tensor(problem, slot)->type;
+        if (grc_has(problem, slot) && !grc_roles[problem->operands[slot].role].type && type != wanted &&
+            !(grc_is_float(type) && grc_is_float(wanted)))
+            return GRC_INVALID("%s.type is %s; it must be that of %s, %s", grc_slot_name(problem, slot).text,
+                               grc_types[type].name, grc_slot_name(problem, model).text, grc_types[wanted].name);
+    }
+    return GRADCL_OK;
+}
+
+gradcl_status grc_settle_axis_of(const char *name, uint32_t rank, int64_t *axis) {
+    if (*axis < -(int64_t)rank || *axis >= rank)
+        return GRC_INVALID("axis is %" PRId64 ", but %s has %u axes", *axis, name, rank);
+    *axis = grc_modulo(*axis, rank);
+    return GRADCL_OK;
+}
+
+gradcl_status grc_check_index_room(const grc_problem *problem, grc_slot slot, int64_t count) {
+    uint32_t type = grc_tensor(problem, slot)->type;
+    if (!grc_has(problem, slot) || (double)count <= grc_type_highest(type))
+        return GRADCL_OK;
+    return GRC_INVALID("%s.type is %s, but x is too large for it: indices reach %" PRId64,
+                       grc_slot_name(problem, slot).text, grc_types[type].name, count - 1);
+}
+
+void grc_default_to_packed(gradcl_tensor *tensor) {
+    tensor->layout = tensor->layout ? tensor->layout : GRADCL_CHANNELS_FIRST;
 }
 
 float grc_default_parameter(const grc_function *function, int64_t number) {
@@ -190,11 +225,14 @@ static gradcl_status check_choice(const grc_field *field, const uint32_t *value)
 }
 
 static gradcl_status check_integers(const grc_field *field, int64_t *values, int count, int capacity) {
-    int64_t lowest = field->is_signed ? -INT32_MAX : field->minimum;
+    bool is_spatial = field->type == GRC_FIELD_SPATIAL_LIST;
+    int64_t highest = field->type == GRC_FIELD_AXIS_LIST ? GRC_MAX_ELEMENTS : INT32_MAX;
+    int64_t lowest = field->is_signed ? -highest : field->minimum;
     bool all_zero = true;
     for (int i = 0; i < capacity; i++) {
         if (i >= count && values[i])
-            return GRC_INVALID("%s has a value at position %d, but x has %d spatial axes", field->key, i, count);
+            return GRC_INVALID("%s has a value at position %d, but x has %d %saxes", field->key, i, count,
+                               is_spatial ? "spatial " : "");
         all_zero &= values[i] == 0;
     }
     if (all_zero && field->required)
@@ -202,9 +240,9 @@ static gradcl_status check_integers(const grc_field *field, int64_t *values, int
     for (int i = 0; i < count; i++) {
         if (all_zero)
             values[i] = field->minimum;
-        if (values[i] < lowest || values[i] > INT32_MAX)
-            return GRC_INVALID("%s is %s; it must be from %" PRId64 " to %d", field->key,
-                               grc_join(values, count, ',').text, lowest, INT32_MAX);
+        if (values[i] < lowest || values[i] > highest)
+            return GRC_INVALID("%s is %s; it must be from %" PRId64 " to %" PRId64, field->key,
+                               grc_join(values, count, ',').text, lowest, highest);
     }
     return GRADCL_OK;
 }
@@ -229,11 +267,23 @@ static gradcl_status check_floats(grc_spec *spec, const grc_field *field, const 
     return field->given_offset ? check_given(spec, field, any) : GRADCL_OK;
 }
 
+static gradcl_status check_float(grc_spec *spec, const grc_field *field, float *value) {
+    if (!isfinite(*value))
+        return GRC_INVALID("%s must be finite", field->key);
+    if (field->given_offset)
+        GRC_TRY(check_given(spec, field, *value != 0));
+    bool is_left_out = field->given_offset ? !*(uint32_t *)((char *)&spec->desc + field->given_offset)
+                                           : field->zero_is_default && *value == 0;
+    *value = is_left_out ? field->line_default : *value;
+    return GRADCL_OK;
+}
+
 static bool is_zero(const grc_field *field, const void *value) {
-    static const int64_t zeros[GRADCL_MAX_SPATIAL_RANK];
+    static const int64_t zeros[GRADCL_MAX_RANK];
     static const size_t bytes[] = {
         [GRC_FIELD_CHOICE] = sizeof(uint32_t),     [GRC_FIELD_COUNT] = sizeof(int64_t),
-        [GRC_FIELD_OPTIONAL] = sizeof(int64_t),    [GRC_FIELD_SPATIAL_LIST] = sizeof zeros,
+        [GRC_FIELD_OPTIONAL] = sizeof(int64_t),    [GRC_FIELD_SPATIAL_LIST] = sizeof(int64_t[GRADCL_MAX_SPATIAL_RANK]),
+        [GRC_FIELD_AXIS_LIST] = sizeof zeros,      [GRC_FIELD_NUMBER] = sizeof(gradcl_number),
         [GRC_FIELD_FLOAT] = sizeof(float),         [GRC_FIELD_AXIS_FLOATS] = sizeof(float[GRADCL_MAX_RANK]),
         [GRC_FIELD_AXES] = sizeof(uint32_t),       [GRC_FIELD_TEXT] = 1,
         [GRC_FIELD_ACTIVATION] = sizeof(uint32_t), [GRC_FIELD_PARAMETER] = sizeof(float)};
@@ -253,12 +303,16 @@ static gradcl_status check_field(grc_spec *spec, const grc_field *field, int ran
         return check_integers(field, value, 1, 1);
     case GRC_FIELD_SPATIAL_LIST:
         return check_integers(field, value, rank - 2, GRADCL_MAX_SPATIAL_RANK);
+    case GRC_FIELD_AXIS_LIST:
+        return check_integers(field, value, rank, GRADCL_MAX_RANK);
+    case GRC_FIELD_NUMBER: /* its family knows the type */
+        break;
     case GRC_FIELD_OPTIONAL:
         return check_given(spec, field, !is_zero(field, value));
     case GRC_FIELD_AXIS_FLOATS:
         return check_floats(spec, field, value, rank);
     case GRC_FIELD_FLOAT:
-        return isfinite(*(float *)value) ? GRADCL_OK : GRC_INVALID("%s must be finite", field->key);
+        return check_float(spec, field, value);
     case GRC_FIELD_AXES:
         return *(uint32_t *)value >> rank ? GRC_INVALID("%s names an axis past x's %d", field->key, rank) : GRADCL_OK;
     case GRC_FIELD_TEXT:
@@ -294,7 +348,8 @@ gradcl_status grc_spec_resolve(grc_spec *spec) {
     if (!grc_has_shape(x))
         return GRC_INVALID("the shape of %s is missing", gradcl_role_name(grc_leading_role(spec)));
     if (x->rank < family->min_rank)
-        return GRC_INVALID("x is %s; it needs at least %u axes%s", grc_tensor_shape(x).text, family->min_rank,
+        return GRC_INVALID("%s is %s; it needs at least %u axes%s", gradcl_role_name(grc_leading_role(spec)),
+                           grc_tensor_shape(x).text, family->min_rank,
                            family->min_rank > 2 ? " (batch, channels, spatial...)" : "");
     for (int i = 0; i < family->field_count; i++)
         GRC_TRY(check_field(spec, &family->fields[i], (int)x->rank));
@@ -334,7 +389,12 @@ void grc_spec_set_arithmetic(grc_spec *spec, gradcl_arithmetic arithmetic) {
     }
 }
 
-/* A softmax keeps two floats for each pixel, however few its channels and whatever its strides. */
+/* A softmax keeps up to three floats for each pixel, however few its channels and whatever its strides. */
 int64_t grc_pass_workspace_budget(const grc_problem *problem) {
     return 2 * grc_unbroadcast_bytes(problem) + 256;
+}
+
+int64_t grc_unlimited_workspace_budget(const grc_problem *problem) {
+    (void)problem;
+    return GRC_HUGE;
 }

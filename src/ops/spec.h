@@ -5,7 +5,7 @@
 #include "core/arith.h"
 #include "ops/problem.h"
 
-enum { GRC_ROLES = GRADCL_DVALUE + 1 };
+enum { GRC_ROLES = GRADCL_NEXT_STATE + 1 };
 enum { GRC_OWN_SHAPES = 4 };
 
 typedef struct grc_role {
@@ -15,6 +15,7 @@ typedef struct grc_role {
     bool is_per_channel; /* where it is broadcast, its first axis is x's second */
     gradcl_role forward; /* of a gradient */
     bool may_be_boolean;
+    bool is_coordinate; /* so its family says what it is checked on */
 } grc_role;
 
 extern const grc_role grc_roles[GRC_ROLES];
@@ -23,6 +24,8 @@ typedef enum grc_field_type {
     GRC_FIELD_CHOICE,       /* uint32_t, written as one of `choices` */
     GRC_FIELD_COUNT,        /* int64_t */
     GRC_FIELD_SPATIAL_LIST, /* int64_t per spatial axis */
+    GRC_FIELD_AXIS_LIST,    /* int64_t per axis of x */
+    GRC_FIELD_NUMBER,       /* gradcl_number */
     GRC_FIELD_OPTIONAL,     /* int64_t of either sign, with a flag that says that it is given */
     GRC_FIELD_FLOAT,
     GRC_FIELD_AXIS_FLOATS, /* float per tensor axis */
@@ -44,7 +47,7 @@ typedef struct grc_field {
     unsigned needs; /* traits of the operators that have it */
     bool required;
     bool zero_is_default; /* of a float in a descriptor, so a line may not say 0 */
-    bool is_signed;       /* a list whose default is 0 and whose values may be negative */
+    bool is_signed;       /* a count or list that may be negative; then `minimum` is only its default */
 } grc_field;
 
 #define GRC_DESC_MEMBER(name) gradcl_##name##_desc name;
@@ -75,6 +78,7 @@ typedef struct grc_family {
     bool takes_any_tensor;           /* of any type, of rank 0, or empty on any axis */
     bool lacks_doubles;              /* even so; and then its gradients take floats alone */
     bool infers_output_types;        /* so that a line's `type` does not speak for y */
+    bool lists_its_tensors;          /* a line gives the shape of every x and y that it has several of */
     bool works_in_place;             /* each element is read before it is written, and by its writer alone */
 
     /* ---- Its shape rule ---- */
@@ -89,13 +93,15 @@ typedef struct grc_family {
     grc_random_keys_fn *random_keys;
     /* For an element of its input indices. NULL: they are max pooling's. */
     int64_t (*random_index)(const grc_problem *problem, const int64_t *at, grc_random *random);
+    /* For an element of an input that holds coordinates or batch indices. */
+    double (*random_coordinate)(const grc_problem *problem, gradcl_role role, const int64_t *at, grc_random *random);
     int (*variant_count)(void); /* of its first operator's problems, each of which `gradcl verify` tries; may be NULL */
     unsigned extra_data;        /* a bit for each grc_data that it is checked on, besides small integers and reals */
 
     /* ---- Solving it ---- */
     double (*flops)(const grc_problem *problem);             /* NULL where memory sets the cost */
     int64_t (*workspace_budget)(const grc_problem *problem); /* NULL: the bytes of its tensors */
-    const struct grc_solver *const *solvers;                 /* ended by NULL */
+    const struct grc_solver *const *solvers;                 /* ended by NULL; NULL where its operators have kinds */
 } grc_family;
 
 /* What tensors are filled with for a check. */
@@ -123,6 +129,26 @@ struct grc_spec {
 };
 
 #define GRC_AT(family, field) offsetof(gradcl_##family##_desc, field)
+#define GRC_TENSOR_AT(family, role, field) [GRADCL_##role] = GRC_AT(family, field)
+#define GRC_X_AND_Y_OFFSETS(family)                                                                                    \
+    GRC_TENSOR_AT(family, X, x), GRC_TENSOR_AT(family, Y, y), GRC_TENSOR_AT(family, DX, dx),                           \
+        GRC_TENSOR_AT(family, DY, dy)
+#define GRC_FORWARD_ROLES [GRC_SRC] = GRADCL_X, [GRC_DST] = GRADCL_Y
+#define GRC_GRADIENT_ROLES [GRC_SRC] = GRADCL_DY, [GRC_DST] = GRADCL_DX
+#define GRC_FLAG_FIELD(family, name, traits)                                                                           \
+    { #name, GRC_AT(family, name), .choices = grc_flag_choices, .needs = (traits) }
+#define GRC_AXIS_FIELD(family)                                                                                         \
+    { "axis", GRC_AT(family, axis), .type = GRC_FIELD_OPTIONAL, .given_offset = GRC_AT(family, has_axis) }
+#define GRC_WINDOW_FIELDS(family)                                                                                      \
+    {"window", GRC_AT(family, window), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1, .required = true},                \
+        {"stride", GRC_AT(family, stride), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1},                              \
+        {"pad_begin", GRC_AT(family, pad_begin), .type = GRC_FIELD_SPATIAL_LIST},                                      \
+        {"pad_end", GRC_AT(family, pad_end), .type = GRC_FIELD_SPATIAL_LIST}, {                                        \
+        "dilation", GRC_AT(family, dilation), .type = GRC_FIELD_SPATIAL_LIST, .minimum = 1                             \
+    }
+#define GRC_WINDOW_OF(desc, axis)                                                                                      \
+    ((grc_window){(desc)->window[axis], (desc)->stride[axis], (desc)->dilation[axis], (desc)->pad_begin[axis],         \
+                  (desc)->pad_end[axis]})
 #define GRC_ACCUMULATE_FIELD(family)                                                                                   \
     { "accumulate", GRC_AT(family, accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT }
 #define GRC_PARAMETER_FIELD(family, name, number, traits)                                                              \
@@ -141,7 +167,7 @@ struct grc_spec {
     .desc_name = "gradcl_" #name "_desc", .first_desc_size = GRC_SIZE_THROUGH(gradcl_##name##_desc, last),             \
     .desc_size = sizeof(gradcl_##name##_desc)
 
-extern const char *const grc_flag_choices[], *const grc_arithmetic_choices[];
+extern const char *const grc_flag_choices[], *const grc_arithmetic_choices[], *const grc_index_scopes[];
 
 #define GRC_DECLARE_FAMILY(name) extern const grc_family grc_##name##_family;
 GRC_EACH_FAMILY(GRC_DECLARE_FAMILY)
@@ -192,9 +218,19 @@ gradcl_status grc_spec_use(grc_spec *spec, grc_slot slot, gradcl_access access);
 gradcl_status grc_spec_use_all(grc_spec *spec);
 /* Gives a tensor x's sizes, or checks that it has them. */
 gradcl_status grc_spec_shape_as_x(grc_spec *spec, gradcl_role role);
+/* Refuses a tensor of the problem whose type is not that of the one in `model`, unless both are floats. */
+gradcl_status grc_spec_check_same_types(const grc_spec *spec, grc_slot model);
+/* Checks an axis of a tensor of that rank, and makes it count from the start. */
+gradcl_status grc_settle_axis_of(const char *name, uint32_t rank, int64_t *axis);
+/* Refuses indices of a type that cannot hold `count` different ones. */
+gradcl_status grc_check_index_room(const grc_problem *problem, grc_slot slot, int64_t count);
+/* For a tensor with no channels, which should not follow the way that x lies. */
+void grc_default_to_packed(gradcl_tensor *tensor);
 /* What alpha (0) or beta (1) is unless it is given. `function` may be NULL. */
 float grc_default_parameter(const grc_function *function, int64_t number);
 /* The budget of the families that are solved in passes. */
 int64_t grc_pass_workspace_budget(const grc_problem *problem);
+/* That of the families whose solvers all need the same workspace, so that a budget has nothing to choose between. */
+int64_t grc_unlimited_workspace_budget(const grc_problem *problem);
 
 #endif

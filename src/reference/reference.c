@@ -1,5 +1,7 @@
 #include "reference/reference.h"
 
+#include <math.h>
+
 bool grc_tap_position(const grc_problem *problem, const int64_t *strided, const int64_t *tap, const int64_t *sizes,
                       int64_t *dense) {
     for (int axis = 2; axis < 2 + problem->spatial_rank; axis++) {
@@ -58,4 +60,31 @@ bool grc_next_in_box(grc_box *box) {
         box->at[axis] = box->first[axis];
     }
     return false;
+}
+
+grc_expected grc_copied(const grc_inputs *inputs, grc_slot slot, const int64_t *at) {
+    const gradcl_tensor *tensor = grc_tensor(inputs->problem, slot);
+    grc_expected copy = {grc_input(inputs, slot, at)};
+    if (!grc_type_is(tensor->type, GRC_REALS))
+        copy.whole = grc_load_integer(tensor->type, inputs->data[slot], grc_tensor_offset(tensor, at));
+    copy.magnitude = inputs->problem->accumulate ? fabs(copy.value) : 0;
+    return copy;
+}
+
+int64_t grc_picked(const grc_inputs *inputs, grc_slot slot, const int64_t *at, int64_t size) {
+    double index = grc_input(inputs, slot, at);
+    index += index < 0 ? (double)size : 0;
+    return index >= 0 && index < (double)size ? (int64_t)index : -1;
+}
+
+int64_t grc_logical_number(const gradcl_tensor *tensor, const int64_t *at) {
+    int64_t number = 0;
+    for (uint32_t axis = 0; axis < tensor->rank; axis++)
+        number = number * tensor->sizes[axis] + at[axis];
+    return number;
+}
+
+void grc_locate_number(const gradcl_tensor *tensor, int64_t number, int64_t *at) {
+    for (int axis = (int)tensor->rank - 1; axis >= 0; number /= tensor->sizes[axis--])
+        at[axis] = number % tensor->sizes[axis];
 }

@@ -49,6 +49,14 @@ static inline void grc_add_term(grc_expected *sum, double term) {
     sum->terms++;
 }
 
+/* An input of any type, as an output that is a copy of it. */
+grc_expected grc_copied(const grc_inputs *inputs, grc_slot slot, const int64_t *at);
+/* What an index picks of `size` elements, or -1. */
+int64_t grc_picked(const grc_inputs *inputs, grc_slot slot, const int64_t *at, int64_t size);
+/* The count of an element in logical order, and back. */
+int64_t grc_logical_number(const gradcl_tensor *tensor, const int64_t *at);
+void grc_locate_number(const gradcl_tensor *tensor, int64_t number, int64_t *at);
+
 /* For an input that may be absent. */
 static inline double grc_input_or(const grc_inputs *inputs, grc_slot slot, const int64_t *at, double absent) {
     return grc_has(inputs->problem, slot) ? grc_input(inputs, slot, at) : absent;

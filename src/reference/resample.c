@@ -1,9 +1,30 @@
 #include "core/arith.h"
+#include "ops/filters.h"
 #include "reference/reference.h"
 
 #include <string.h>
 
+/* The first output whose taps start past `input`, or with `by_end`, end past it. */
+static int64_t first_output_past(const grc_scaling *scaling, int64_t input, bool by_end) {
+    int64_t low = 0, high = scaling->outputs;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        grc_taps taps = grc_tap_span(scaling, middle);
+        if ((by_end ? taps.end : taps.first) > input)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
 static double weight_of(const grc_scaling *scaling, int64_t output, int64_t input) {
+    if (scaling->filter) {
+        if (grc_scaling_is_identity(scaling))
+            return 1;
+        grc_taps taps = grc_taps_at(scaling, output);
+        return grc_tap_weight(scaling, &taps, input);
+    }
     grc_blend blend = grc_blend_at(scaling, output);
     return input == blend.first || input == blend.first + 1 ? blend.weights[input - blend.first] : 0;
 }
@@ -20,6 +41,11 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, grc_slot output, c
         if (grc_scaling_is_identity(scaling)) {
             first[axis] = at[axis];
             count[axis] = 1;
+        } else if (scaling->filter) {
+            first[axis] = forward ? grc_tap_span(scaling, at[axis]).first : first_output_past(scaling, at[axis], true);
+            count[axis] =
+                (forward ? grc_tap_span(scaling, at[axis]).end : first_output_past(scaling, at[axis], false)) -
+                first[axis];
         } else {
             first[axis] = forward ? grc_blend_at(scaling, at[axis]).first
                                   : grc_first_output_from(scaling, at[axis] - scaling->linear);
@@ -27,6 +53,7 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, grc_slot output, c
         }
         if (!count[axis])
             return sum;
+        sum.searched += scaling->filter ? grc_filter_width(scaling) : 0;
     }
     do {
         double weight = 1;
@@ -38,6 +65,7 @@ grc_expected grc_reference_resample(const grc_inputs *inputs, grc_slot output, c
         if (weight != 0)
             grc_add_term(&sum, weight * grc_input(inputs, GRC_SRC, from));
     } while (grc_next_index(rank, count, step));
+    sum.searched *= sum.terms;
     return sum;
 }
 

@@ -26,10 +26,16 @@ static grc_word name_of(const gradcl_op *op, grc_slot slot) {
     return slot == GRC_WORKSPACE ? (grc_word){"workspace"} : grc_slot_name(&op->spec.problem, slot);
 }
 
-/* The workspace may hold sums of the output's type. */
 static uint64_t alignment_of(const gradcl_op *op, grc_slot slot) {
-    const gradcl_tensor *tensor = grc_tensor(&op->spec.problem, slot == GRC_WORKSPACE ? GRC_DST : slot);
-    return slot != GRC_WORKSPACE || tensor->type == GRADCL_F64 ? (uint64_t)grc_element_bytes(tensor) : sizeof(float);
+    if (slot != GRC_WORKSPACE)
+        return (uint64_t)grc_element_bytes(grc_tensor(&op->spec.problem, slot));
+    const grc_plan *plan = &op->choice.plan;
+    int64_t bytes = sizeof(float);
+    for (const grc_launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++)
+        for (int i = 0; i < launch->buffer_count; i++)
+            if (launch->buffers[i].slot == GRC_WORKSPACE)
+                bytes = grc_max(bytes, grc_types[launch->buffers[i].type].bytes);
+    return (uint64_t)bytes;
 }
 
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset) {

@@ -62,7 +62,7 @@ static gradcl_status check_element(const grc_trial *trial, const grc_solver *sol
     int64_t offset = grc_tensor_offset(tensor, at);
     grc_expected sum = problem->op->family->reference(inputs, slot, at);
     int64_t taps = grc_window_taps(problem); /* a max-pooling gradient searches each window over the element */
-    *terms += sum.terms + taps * (problem->kind == GRC_MAX_POOL_GRAD ? grc_min(taps, 64) : 1);
+    *terms += sum.terms + sum.searched + taps * (problem->kind == GRC_MAX_POOL_GRAD ? grc_min(taps, 64) : 1);
     if (!grc_type_is(tensor->type, GRC_REALS)) {
         uint64_t have = grc_load_integer(tensor->type, result, offset), want = grc_wrap_to(tensor->type, sum.whole);
         bool is_clean = tensor->type != GRADCL_BOOL || result[offset] <= 1;
@@ -110,9 +110,8 @@ static gradcl_status check_values(const grc_trial *trial, const grc_solver *solv
         step++;
     for (int64_t visited = 0; visited < count && terms < trial->options.term_limit;
          visited++, number = (number + step) % count) {
-        int64_t at[GRADCL_MAX_RANK] = {0}, rest = count - 1 - number;
-        for (int axis = (int)tensor->rank - 1; axis >= 0; rest /= tensor->sizes[axis--])
-            at[axis] = rest % tensor->sizes[axis];
+        int64_t at[GRADCL_MAX_RANK] = {0};
+        grc_locate_number(tensor, count - 1 - number, at);
         GRC_TRY(check_element(trial, solver, &inputs, slot, at, &terms));
     }
     return GRADCL_OK;

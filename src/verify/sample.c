@@ -27,7 +27,7 @@ static void add_view(grc_random *random, const gradcl_operand *operand, grc_text
 
 /* A variant keeps its types, and a key that the line has already is left alone. */
 static void add_storage(grc_random *random, const grc_problem *problem, bool changes_types, grc_text *line) {
-    static const char *const index_types[] = {"i64", "i32", "u32"};
+    static const char *const index_types[] = {"i64", "i32", "u64", "u32"};
     bool unusual = grc_one_in(random, 2);
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS && unusual; slot++) {
         const gradcl_operand *operand = &problem->operands[slot];

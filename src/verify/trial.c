@@ -75,13 +75,24 @@ static void fill_labels(const grc_problem *problem, void *data, grc_random *rand
     int64_t classes = grc_tensor(problem, GRC_SRC)->sizes[1], ignored = problem->loss.ignored_label;
     grc_box box = grc_whole_box(labels);
     GRC_EACH_IN_BOX(box) {
-        bool ignore = grc_random_int(random, 0, 4) == 0 && (ignored >= 0 || labels->type != GRADCL_U32);
+        bool ignore = grc_random_int(random, 0, 4) == 0 && (ignored >= 0 || grc_type_is(labels->type, GRC_SIGNED));
         grc_store_element(labels->type, data, grc_tensor_offset(labels, box.at),
                           (double)(ignore ? ignored : grc_random_int(random, 0, classes - 1)));
     }
 }
 
-static bool is_never_negative(gradcl_role role) {
+static void fill_coordinates(const grc_problem *problem, const gradcl_operand *operand, void *data,
+                             grc_random *random) {
+    grc_box box = grc_whole_box(&operand->tensor);
+    GRC_EACH_IN_BOX(box) {
+        grc_store_element(operand->tensor.type, data, grc_tensor_offset(&operand->tensor, box.at),
+                          problem->op->family->random_coordinate(problem, operand->role, box.at, random));
+    }
+}
+
+static bool is_never_negative(const grc_problem *problem, gradcl_role role) {
+    if (role == GRADCL_W)
+        return problem->op->family == &grc_loss_family;
     return role == GRADCL_VARIANCE || role == GRADCL_RUNNING_VARIANCE || role == GRADCL_SECOND_MOMENT;
 }
 
@@ -111,7 +122,8 @@ static void scatter_not_finite(grc_trial *trial, grc_random *random) {
         const gradcl_operand *operand = &trial->problem.operands[slot];
         const gradcl_tensor *tensor = &operand->tensor;
         if (!(operand->access & GRADCL_READ) || !grc_type_is(tensor->type, GRC_REALS) ||
-            is_never_negative(operand->role) || !grc_tensor_elements(tensor))
+            is_never_negative(&trial->problem, operand->role) || grc_roles[operand->role].is_coordinate ||
+            !grc_tensor_elements(tensor))
             continue;
         int64_t elements = grc_min(grc_tensor_elements(tensor), grc_tensor_span(tensor)), at[GRADCL_MAX_RANK] = {0};
         /* Winograd's method may spread so many over a whole image, which would leave nothing to check. */
@@ -147,11 +159,13 @@ gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *probl
         gradcl_role role = problem->operands[slot].role;
         if (role == GRADCL_LABELS)
             fill_labels(problem, own->initial + own->offset, &random);
+        else if (grc_roles[role].is_coordinate)
+            fill_coordinates(problem, &problem->operands[slot], own->initial + own->offset, &random);
         else if (role == GRADCL_INDICES && !grc_writes(problem, slot))
             fill_indices(problem, own->initial + own->offset, &random);
         else if (problem->operands[slot].access & GRADCL_READ)
-            fill(tensor, own->initial + own->offset, is_never_negative(role) ? GRC_POSITIVE_REALS : options.data,
-                 &random);
+            fill(tensor, own->initial + own->offset,
+                 is_never_negative(problem, role) ? GRC_POSITIVE_REALS : options.data, &random);
     }
     if (options.data == GRC_NOT_FINITE)
         scatter_not_finite(trial, &random);

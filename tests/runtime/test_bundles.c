@@ -53,7 +53,7 @@ static void every_operator_runs_without_a_compiler(void) {
         export_all(folder, effort, GRC_MAX_OPERATORS, true);
         for (int i = 0; grc_operator_at(i); i++) {
             OK(verify_from(folder, line_for(grc_operator_at(i), 8).text));
-            if (grc_operator_at(i)->kind != GRC_WHOLE_FAMILY)
+            if (GRC_KIND_BIT(grc_operator_at(i)->kind) & GRC_WINDOW_KINDS)
                 OK(verify_from(folder, line_for(grc_operator_at(i), 13).text));
         }
         FAILS(verify_from(folder, "max_pool x=1x1x4 window=2 type=f16"), GRADCL_ERROR_UNSUPPORTED,

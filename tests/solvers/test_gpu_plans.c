@@ -64,9 +64,9 @@ static void random_problems_get_gpu_solvers_within_a_workspace_limit(void) {
         int64_t wanted, granted;
         OK(grc_device_profile(grc_profile_name(i % 8), &device));
         device.has_float64 = true;
-        OK(grc_sample_problem(&random, i % 3 ? ~GRC_KIND_BIT(GRC_WHOLE_FAMILY) : ~0U, GRC_HUGE, &spec));
+        OK(grc_sample_problem(&random, i % 3 ? GRC_WINDOW_KINDS : ~0U, GRC_HUGE, &spec));
         check_gpu_choice(&device, &spec, &wanted);
-        if (!wanted || spec.problem.kind == GRC_WHOLE_FAMILY)
+        if (!wanted || !(GRC_KIND_BIT(spec.problem.kind) & GRC_WINDOW_KINDS))
             continue;
         device.workspace_limit = grc_random_int(&random, 0, wanted - 1);
         check_gpu_choice(&device, &spec, &granted);

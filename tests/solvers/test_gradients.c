@@ -79,7 +79,7 @@ static void gradients_are_adjoints_on_every_solver(void) {
     grc_random random = {21};
     for (const grc_solver *const *solver = grc_solvers; *solver; solver++) {
         int checked = 0;
-        if (!(*solver)->kinds)
+        if (!((*solver)->kinds & GRC_WINDOW_KINDS))
             continue; /* not linear: see test_derivatives.c */
         for (int attempt = 0; checked < CASES && attempt < 200; attempt++) {
             grc_spec spec;

@@ -159,7 +159,7 @@ static void guesses_stay_within_the_workspace_limits(void) {
         grc_choice choice;
         device.workspace_limit = i % 2 ? GRC_HUGE : 1000;
         device.vector_width = 4 << i % 3;
-        OK(grc_sample_problem(&random, ~GRC_KIND_BIT(GRC_WHOLE_FAMILY), GRC_HUGE, &spec));
+        OK(grc_sample_problem(&random, GRC_WINDOW_KINDS, GRC_HUGE, &spec));
         OK(grc_choose_by_guess(&device, &spec.problem, NULL, &choice));
         CHECK(choice.plan.workspace_bytes <=
               grc_min(device.workspace_limit,

@@ -47,10 +47,10 @@ void grc_config_print(const grc_solver *solver, const grc_config *config, grc_te
 }
 
 bool grc_solver_serves(const grc_solver *solver, const grc_operator *op) {
-    for (const grc_solver *const *listed = op->family->solvers; *listed; listed++)
+    for (const grc_solver *const *listed = op->family->solvers; !solver->kinds && listed && *listed; listed++)
         if (*listed == solver)
-            return !solver->kinds || solver->kinds & GRC_KIND_BIT(op->kind);
-    return false;
+            return true;
+    return (solver->kinds & GRC_KIND_BIT(op->kind)) != 0;
 }
 
 static gradcl_status check_applies(const grc_device *device, const grc_problem *problem, const grc_solver *solver) {
@@ -97,7 +97,7 @@ static gradcl_status fit_launch(const grc_device *device, grc_launch *launch) {
     if (device->iteration_limit && launch->item_iterations > device->iteration_limit)
         return GRC_UNSUPPORTED("its sums are too long for this driver, which ends loops after %" PRId64 " turns",
                                device->iteration_limit);
-    if (device->enqueue_limit && launch->item_operations)
+    if (device->enqueue_limit && launch->item_operations && !launch->items_per_enqueue)
         launch->items_per_enqueue = grc_round_up(
             grc_max(device->enqueue_limit / launch->item_operations, device->resident_items), launch->group_size);
     return GRADCL_OK;

@@ -119,6 +119,11 @@ double grc_bound_of_blocked_sums(const grc_problem *problem, const grc_sum_facts
                      sum->magnitude;
 }
 
+double grc_bound_of_plain_sums(const grc_problem *problem, const grc_sum_facts *sum) {
+    (void)problem;
+    return (double)(sum->terms + 8) * sum->magnitude;
+}
+
 double grc_bound_of_choices(const grc_problem *problem, const grc_sum_facts *sum) {
     (void)problem, (void)sum;
     return 0;

@@ -58,6 +58,8 @@ extern const grc_solver *const grc_solvers[];
 enum { GRC_LONGEST_SUM = 4096 };
 /* For sums in blocks of at most that many terms, and for results that are one of the inputs. */
 grc_bound_fn grc_bound_of_blocked_sums, grc_bound_of_choices;
+/* For sums of one term after another. */
+grc_bound_fn grc_bound_of_plain_sums;
 
 /* The cost of every generic solver: any other that applies is preferred. */
 #define GRC_LAST_RESORT 1e30

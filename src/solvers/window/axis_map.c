@@ -1,5 +1,7 @@
 #include "solvers/window/axis_map.h"
 
+#include "ops/filters.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,8 +15,8 @@ typedef struct builder {
 static void add_tap(const builder *b, int64_t output, int64_t input, double weight) {
     int32_t *starts = b->map->starts + (b->adjoint ? input : output);
     if (b->map->taps) /* a weight too small for a float still has to pass an infinity on */
-        b->map->taps[starts[1]++] =
-            (grc_map_tap){(int32_t)(b->adjoint ? output : input), fmaxf((float)weight, FLT_MIN)};
+        b->map->taps[starts[1]++] = (grc_map_tap){(int32_t)(b->adjoint ? output : input),
+                                                  copysignf(fmaxf(fabsf((float)weight), FLT_MIN), (float)weight)};
     else
         starts[2]++;
 }
@@ -38,6 +40,17 @@ static void list_resampling(const builder *b, const grc_scaling *scaling) {
         grc_blend blend = grc_blend_at(scaling, o);
         for (int i = 0; i < 2 && blend.weights[i] != 0; i++)
             add_tap(b, o, blend.first + i, blend.weights[i]);
+    }
+}
+
+static void list_filtering(const builder *b, const grc_scaling *scaling) {
+    for (int64_t o = 0; o < scaling->outputs; o++) {
+        grc_taps taps = grc_taps_at(scaling, o);
+        for (int64_t i = taps.first; i < taps.end; i++) {
+            double weight = grc_tap_weight(scaling, &taps, i);
+            if (weight != 0)
+                add_tap(b, o, i, weight);
+        }
     }
 }
 
@@ -75,7 +88,9 @@ grc_axis_outline grc_outline_axis(const grc_problem *problem, int axis) {
     if (grc_resamples(problem) ? grc_scaling_is_identity(&problem->window.scalings[axis])
                                : window_is_identity(problem, axis, inputs, outputs))
         return (grc_axis_outline){inputs, outputs, 0};
-    int64_t taps = grc_resamples(problem) ? 2 : grc_min(problem->windows[axis - 2].size, inputs);
+    int64_t taps = grc_filters(problem)     ? grc_min(grc_filter_width(&problem->window.scalings[axis]), inputs)
+                   : grc_resamples(problem) ? 2
+                                            : grc_min(problem->windows[axis - 2].size, inputs);
     return (grc_axis_outline){inputs, outputs, grc_max(inputs, grc_saturating_mul(outputs, taps))};
 }
 
@@ -92,7 +107,7 @@ gradcl_status grc_axis_map_create(const grc_problem *problem, int axis, int64_t 
     for (int pass = 0; pass < 2; pass++) {
         GRC_TRY(pass ? allocate_taps(map) : allocate_starts(map));
         if (resampling)
-            list_resampling(&b, &problem->window.scalings[axis]);
+            (grc_filters(problem) ? list_filtering : list_resampling)(&b, &problem->window.scalings[axis]);
         else if (GRC_KIND_BIT(problem->kind) & GRC_PAD_KINDS)
             list_padding(&b, problem, axis, inputs, outputs);
         else

@@ -20,6 +20,10 @@ static inline bool grc_resamples(const grc_problem *problem) {
     return problem->kind == GRC_RESAMPLE || problem->kind == GRC_RESAMPLE_GRAD;
 }
 
+static inline bool grc_filters(const grc_problem *problem) {
+    return grc_resamples(problem) && problem->window.scalings[0].filter != GRC_BLENDING;
+}
+
 static inline bool grc_is_max_pooling(const grc_problem *problem) {
     return problem->kind == GRC_MAX_POOL || problem->kind == GRC_MAX_POOL_GRAD;
 }

@@ -25,6 +25,8 @@ gradcl_status grc_long_axis_applies(const grc_device *device, const grc_problem 
     }
     if (!grc_resamples(problem))
         return GRADCL_OK;
+    if (grc_filters(problem))
+        return GRC_UNSUPPORTED("a filter's weights need a table");
     if (!device->has_int64)
         return GRC_UNSUPPORTED("its coordinates need 64-bit integers");
     grc_integer_scaling unused;

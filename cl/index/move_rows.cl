@@ -1,0 +1,210 @@
+/* A move on a CPU. Digit 0 is the columns of a row, each a cell of a few elements. Rows are put together in private
+ * memory, a stretch of cells at a time, and leave it in whole cache lines however short they are. */
+#include "common/vector.cl"
+#include "index/points.cl"
+
+#define MAX_DIGITS 17
+#define CHUNK (2048 / ELEMENT_BYTES(dst))
+#define BATCH (512 / ELEMENT_BYTES(dst))
+#define LINE (64 / ELEMENT_BYTES(dst))
+
+typedef VECTOR(UNSIGNED_OF(dst), VEC) lanes;
+
+#ifdef __clang__
+typedef lanes __attribute__((aligned(ELEMENT_BYTES(dst)), may_alias)) loose_lanes;
+#define GET_LANES(space, pointer) (*(space const loose_lanes *)(pointer))
+#define PUT_LANES(space, pointer, value) (*(space loose_lanes *)(pointer) = (value))
+#define PICKS_LANES (READS && !CONVERTS)
+#else
+#define GET_LANES(space, pointer) PASTE(vload, VEC)(0, pointer)
+#define PUT_LANES(space, pointer, value) PASTE(vstore, VEC)(value, 0, pointer)
+#define PICKS_LANES 0
+#endif
+
+/* It may write up to a vector too many. */
+INLINE void fill(element *to, idx count, element value) {
+    NO_UNROLL
+    for (idx i = 0; i < count; i += VEC)
+        PUT_LANES(__private, to + i, (lanes)value);
+}
+
+/* A last vector that would be short overlaps the one before. */
+#define EACH_VECTOR(i, count)                                                                                          \
+    NO_UNROLL                                                                                                          \
+    for (idx next = 0, i = 0; next < (count); next += VEC, i = MIN(next, (count)-VEC))
+
+#if PICKS_LANES
+INLINE lanes every_step(__global const element *from) {
+#if STEP < 0
+    lanes forward = GET_LANES(__global, from - (VEC - 1));
+#define PICK(i) forward[VEC - 1 - (i)]
+#else
+    lanes parts[STEP]; /* the last starts early, so as not to read past the last that is picked */
+    UNROLL
+    for (int j = 0; j < STEP; j++)
+        parts[j] = GET_LANES(__global, from + j * VEC - (j == STEP - 1) * (STEP - 1));
+#define PICK(i) parts[(i)*STEP / VEC][(i)*STEP % VEC + ((i)*STEP / VEC == STEP - 1) * (STEP - 1)]
+#endif
+    return (lanes)(EACH_LANE(PICK));
+#undef PICK
+}
+
+INLINE void interleave_cells(element *to, __global const element *from, idx pitch) {
+    lanes ways[WAYS];
+    UNROLL
+    for (int j = 0; j < WAYS; j++)
+        ways[j] = GET_LANES(__global, from + j * pitch);
+#define PICK(i) ways[(j * VEC + (i)) % WAYS][(j * VEC + (i)) / WAYS]
+    UNROLL
+    for (int j = 0; j < WAYS; j++)
+        PUT_LANES(__private, to + j * VEC, (lanes)(EACH_LANE(PICK)));
+#undef PICK
+}
+#endif
+
+/* `count` cells of src, which are `step` apart. */
+INLINE void copy_cells(SIZES, tensors t, element *to, idx from, idx step, idx count) {
+    idx cell = sz->cell, pitch = sz->cell_src_stride;
+    bool is_dense = pitch == 1 && (step == cell || count == 1) && count * cell >= VEC;
+    if ((!READS && !COUNTS) || (cell == 1 && step == 0)) {
+        fill(to, count * cell, read_at(sz, t, from));
+#if COUNTS
+    } else if (is_dense) {
+        EACH_VECTOR(i, count * cell)
+        PUT_LANES(__private, to + i, COUNTED(VEC, (counter_t)(from + i) + CONVERT(counter_t, VEC, LANE_NUMBERS)));
+#elif PICKS_LANES
+    } else if (is_dense) {
+        EACH_VECTOR(i, count * cell) {
+            PREFETCH(t.src + from + i + 2 * CHUNK);
+            PUT_LANES(__private, to + i, GET_LANES(__global, t.src + from + i));
+        }
+    } else if (STEP != 1 && step == STEP && count >= VEC) {
+        EACH_VECTOR(i, count) {
+            PREFETCH(t.src + from + i * STEP + (STEP < 0 ? -2 : 2) * CHUNK);
+            PUT_LANES(__private, to + i, every_step(t.src + from + i * STEP));
+        }
+    } else if (WAYS > 1 && step == 1 && count >= VEC) {
+        EACH_VECTOR(i, count)
+        interleave_cells(to + i * WAYS, t.src + from + i, pitch);
+#endif
+    } else {
+        NO_UNROLL
+        for (idx j = 0; j < cell; j++) {
+            NO_UNROLL
+            for (idx i = 0; i < count; i++)
+                to[i * cell + j] = read_at(sz, t, from + i * step + j * pitch);
+        }
+    }
+}
+
+INLINE idx steps_within(idx distance, idx step) {
+    return step == 1 ? distance : CEIL_DIV(distance, step);
+}
+
+/* The columns have rule 0, which cuts them into stretches that are inside it or outside. */
+INLINE void write_stretches(SIZES, tensors t, point p, element *to, idx count) {
+    idx size = sz->rule_size[0], step = sz->rule_step[0];
+    for (idx length; count > 0; count -= length, to += length * sz->cell) {
+        idx at = p.along[0], ahead = step > 0 ? at : size - 1 - at;
+        bool is_inside = ahead >= 0 && ahead < size;
+        stretch s = {at, step,
+                     ahead >= size ? count : steps_within(is_inside ? size - ahead : -ahead, step > 0 ? step : -step)};
+        if (EDGE != CONSTANT && !is_inside)
+            s = beyond_edge(at, size);
+        length = MIN(s.length, count);
+        if (EDGE != CONSTANT || is_inside != INVERTS)
+            copy_cells(sz, t, to, p.src + s.first * sz->rule_stride[0],
+                       sz->src_stride[0] + s.direction * sz->rule_stride[0], length);
+        else
+            fill(to, length * sz->cell, (element)BITS_IN(outer));
+        p.along[0] += length * step;
+        p.src += length * sz->src_stride[0];
+    }
+}
+
+INLINE void write_cells(SIZES, tensors t, point p, element *to, idx count) {
+    idx cell = sz->cell;
+    if (COLUMNS_LOOK_UP && cell == 1) {
+        NO_UNROLL
+        for (idx i = 0; i < count; i++, advance(sz, &p, 0, 1))
+            to[i] = element_at(sz, t, p);
+        return;
+    }
+    idx together = COLUMNS_LOOK_UP ? 1 : count;
+    for (; count > 0; count -= together, to += cell, advance(sz, &p, 0, 1)) {
+        point settled = p;
+        bool is_inside = settle(sz, t, &settled, COLUMNS_HAVE_RULE);
+        if (COLUMNS_HAVE_RULE ? !is_inside : is_inside == INVERTS)
+            fill(to, together * cell, (element)BITS_IN(outer));
+        else if (COLUMNS_HAVE_RULE)
+            write_stretches(sz, t, settled, to, together);
+        else
+            copy_cells(sz, t, to, settled.src, sz->src_stride[0], together);
+    }
+}
+
+/* Writes what is held, but with `keeps_rest` only up to the last whole line. Returns how many it wrote. */
+APART idx drain(SIZES, __global element *to, element *held, idx count, bool keeps_rest) {
+    idx stride = sz->element_dst_stride, done = 0;
+    if (stride == 1) {
+        idx head = MIN((idx)(-(size_t)to % 64) / ELEMENT_BYTES(dst), count), end = head + (count - head) / LINE * LINE;
+        NO_UNROLL
+        for (; done < head; done++)
+            to[done] = held[done];
+        if (sz->stream) {
+            NO_UNROLL
+            for (; done < end; done += VEC)
+                STREAM(lanes, to + done, GET_LANES(__private, held + done));
+        }
+        NO_UNROLL
+        for (; done + VEC <= (keeps_rest ? end : count); done += VEC)
+            PUT_LANES(__global, to + done, GET_LANES(__private, held + done));
+        if (keeps_rest) {
+            UNROLL
+            for (int i = 0; i < LINE; i += VEC)
+                PUT_LANES(__private, held + i, GET_LANES(__private, held + done + i));
+            return done;
+        }
+    }
+    NO_UNROLL
+    for (; done < count; done++)
+        to[done * stride] = held[done];
+    return done;
+}
+
+APART void move_rows(SIZES, tensors t, idx item) {
+    element held[BATCH + CHUNK + 2 * LINE] ALIGNED;
+    idx first_column = take_digit(&item, sz->pieces) * sz->own_columns,
+        columns = MIN(sz->own_columns, sz->size[0] - first_column);
+    idx first_row = item * sz->own_rows, rows = MIN(sz->own_rows, sz->rows - first_row), at[MAX_DIGITS];
+    point row = origin(sz);
+    advance(sz, &row, 0, first_column);
+    NO_UNROLL
+    for (int digit = 1; digit < sz->rank; digit++)
+        advance(sz, &row, digit, at[digit] = take_digit(&first_row, sz->size[digit]));
+    idx start = row.dst, count = 0, stride = sz->element_dst_stride;
+    for (; rows > 0; rows--) {
+        if (row.dst != start + count * stride) {
+            drain(sz, t.dst + start, held, count, false);
+            start = row.dst;
+            count = 0;
+        }
+        point p = row;
+        for (idx left = columns; left > 0; left -= sz->chunk, advance(sz, &p, 0, sz->chunk)) {
+            write_cells(sz, t, p, held + count, MIN(left, sz->chunk));
+            count += MIN(left, sz->chunk) * sz->cell;
+            idx written = count >= BATCH ? drain(sz, t.dst + start, held, count, true) : 0;
+            start += written * stride;
+            count -= written;
+        }
+        NO_UNROLL
+        for (int digit = 1; digit < sz->rank; digit++) {
+            advance(sz, &row, digit, 1);
+            if (++at[digit] < sz->size[digit])
+                break;
+            advance(sz, &row, digit, -at[digit]);
+            at[digit] = 0;
+        }
+    }
+    drain(sz, t.dst + start, held, count, false);
+}

@@ -1,0 +1,5 @@
+#include "api/create.h"
+
+GRC_CONSTRUCTOR(fill, fill)
+GRC_CONSTRUCTOR(range, fill)
+GRC_CONSTRUCTOR(eye, fill)

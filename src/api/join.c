@@ -1,0 +1,4 @@
+#include "api/create.h"
+
+GRC_CONSTRUCTOR(join, join)
+GRC_CONSTRUCTOR(split, join)

@@ -1,0 +1,3 @@
+#include "api/create.h"
+
+GRC_CONSTRUCTOR(nonzero, nonzero)

@@ -1,0 +1,3 @@
+#include "api/create.h"
+
+GRC_CONSTRUCTOR(one_hot, one_hot)

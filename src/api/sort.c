@@ -1,0 +1,4 @@
+#include "api/create.h"
+
+GRC_CONSTRUCTOR(sort, sort)
+GRC_CONSTRUCTOR(top_k, sort)
