@@ -53,6 +53,8 @@ typedef enum gradcl_role {
     GRADCL_COUNT = 34,
     GRADCL_STATE = 35,
     GRADCL_NEXT_STATE = 36,
+    GRADCL_INPUT = 37, /* these two give the positions of a DirectML descriptor's tensors */
+    GRADCL_OUTPUT = 38,
     GRADCL_ROLE_MAX_ENUM = 0x7fffffff
 } gradcl_role;
 
