@@ -20,7 +20,8 @@ from typing import Any
 
 GPU_QUEUE = 8  # runs for each wait
 TIMEOUT = 90  # seconds for one process, so that a hang cannot take a piece past ten minutes
-SPATIAL = re.compile(r"conv|\w+_pool|resample")  # operators that are timed with channels first and last
+# The lines of suite.txt, which are timed with channels first and last.
+SPATIAL = re.compile(r"conv|(max|avg)_pool|resample(?!.*(cubic|antialias))")
 
 Explained = dict[str, Any]  # what `gradcl explain` says of a line
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pytorch_dense
+import pytorch_movement
 import torch
 from peers import GPU_QUEUE, SPATIAL, keys_of, median_ms
 
@@ -164,8 +165,9 @@ def find_gpu(vendor: str, tf32: bool = False) -> tuple[str, str] | None:
 def time_problem(explained: dict[str, Any], seconds: float, device: str = "cpu") -> float:
     """The faster of computing in the line's layout, and converting to the other one and back."""
     (op, keys), best = keys_of(explained), float("inf")
-    if not SPATIAL.match(op):
-        return time_on(device, pytorch_dense.operation(explained, device), seconds, best)
+    if not SPATIAL.match(explained["problem"]):
+        kind = pytorch_movement if pytorch_movement.knows(op) else pytorch_dense
+        return time_on(device, kind.operation(explained, device), seconds, best)
     tensors = explained["inputs"] | explained["outputs"]
     shapes = {name.removeprefix("d"): tensor["shape"] for name, tensor in tensors.items()}
     case = Case(op, keys, shapes, device)

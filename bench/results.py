@@ -18,10 +18,11 @@ FORMAT = 1
 FAMILIES = {
     "Transposed convolution": r"conv_transpose ",
     "Convolution and all convolution gradients": r"conv |conv_\w*grad",
-    "Pooling and resampling": r"max_pool|avg_pool|resample",
+    "Pooling and resampling": r"max_pool|avg_pool|resample(?!.*(cubic|antialias))",
     "Matrix products, attention and rows": r"matmul|attention|softmax|layer_norm|reduce|activation|copy",
     "Element-wise functions": r"elementwise",
-    "Other operators": r"",
+    "Plain movement": r"(slice|reverse|tile|pad_axes|join|split|space_to_depth|depth_to_space|unfold|band) ",
+    "Indexing, sampling and other operators": r"",
 }
 
 Result = dict[str, Any]  # a line of results.jsonl

@@ -27,13 +27,6 @@ static bool has_shape_key(const grc_family *family, gradcl_role role) {
     return is_given && family->tensor_offsets[role];
 }
 
-static bool has_key(const grc_operator *op, const char *key) {
-    for (int i = 0; key && i < op->family->field_count; i++)
-        if (strcmp(op->family->fields[i].key, key) == 0)
-            return !(op->family->fields[i].needs & ~op->traits);
-    return false;
-}
-
 static uint64_t types_of(const grc_operator *op, gradcl_role role) {
     gradcl_type fixed = grc_roles[role].type;
     unsigned classes = grc_type_classes(op, role);
@@ -56,7 +49,7 @@ static uint32_t list_tensors(const grc_operator *op, uint32_t position, gradcl_t
         SET_NAME(info->name, grc_tensor_name(role, info->index).text);
         if (has_shape_key(op->family, forward) && !could_be_for_several)
             SET_NAME(info->shape_key, grc_tensor_name(forward, info->index).text);
-        if (has_key(op, op->family->switches[forward]))
+        if (grc_has_key(op, op->family->switches[forward]))
             SET_NAME(info->switch_key, op->family->switches[forward]);
     }
     return count;

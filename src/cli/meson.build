@@ -23,6 +23,7 @@ cli_sources = files(
 )
 
 # What `gradcl report` times. A result names its suite by the file's stem.
-suite_files = files('../../bench/suite.txt', '../../bench/suite_elementwise.txt', '../../bench/suite_matrix.txt')
+suite_files = files('../../bench/suite.txt', '../../bench/suite_elementwise.txt', '../../bench/suite_matrix.txt',
+                    '../../bench/suite_movement.txt')
 cli_sources += custom_target('suites', input: suite_files, output: 'suites.c',
                              command: [embed, 'cli_suite_files', '@INPUT@'])

@@ -34,7 +34,7 @@ static const grc_field fields[] = {
     GRC_SIGNED_FIELD(gather, axis, 0),
     {"combine", GRC_AT(gather, combine), .choices = combines, .needs = SCATTERS},
     GRC_FLAG_FIELD(gather, clamp, 0),
-    GRC_ACCUMULATE_FIELD(gather),
+    GRC_FLAG_FIELD(gather, accumulate, GRC_GRADIENT | GATHERS),
 };
 
 static int64_t tuple_of(const gradcl_gather_desc *desc) {
@@ -98,7 +98,7 @@ static gradcl_status check_scatter(const grc_spec *spec) {
         return grc_has_shape(&desc->updates) ? GRC_INVALID("updates is given, but a gather has none") : GRADCL_OK;
     if (spec->op->traits & GRC_GRADIENT && desc->combine > GRADCL_COMBINE_ADD)
         return GRC_INVALID("combine is %s; only replace and add have a gradient", combines[desc->combine]);
-    return desc->accumulate ? GRC_INVALID("accumulate does not apply to this operator") : GRADCL_OK;
+    return GRADCL_OK;
 }
 
 static gradcl_status make_problem(grc_spec *spec) {

@@ -33,15 +33,15 @@ void grc_add_random_data_type(grc_random *random, const grc_operator *op, grc_te
                         grc_types[grc_random_type(random, GRC_INTEGERS_OF_ANY_SIGN | GRC_BOOLEANS)].name);
 }
 
-int64_t grc_random_table_index(const grc_problem *problem, const int64_t *at, grc_random *random) {
+int64_t grc_random_table_index(const grc_problem *problem, const int64_t *at, bool may_stray, grc_random *random) {
     const grc_indexing *indexing = &problem->indexing;
     const gradcl_tensor *table = grc_tensor(problem, problem->kind == GRC_MOVES ? GRC_SRC : GRC_DST);
     int last = (int)grc_tensor(problem, GRC_INDICES)->rank - 1;
     int64_t size = table->sizes[indexing->axis + (indexing->form == GRADCL_FORM_ND ? at[last] : 0)];
     for (int i = 1; indexing->is_flat && i < indexing->tuple; i++)
         size *= table->sizes[indexing->axis + i];
-    if (grc_one_in(random, 50)) /* in range only if its high bits are lost */
+    if (may_stray && grc_one_in(random, 50)) /* in range only if its high bits are lost */
         return (grc_one_in(random, 2) ? 1 : -1) * (INT64_C(1) << 32);
-    return grc_one_in(random, 8) ? grc_random_int(random, -2 * size - 1, 2 * size)
-                                 : grc_random_int(random, 0, size - 1);
+    return may_stray && grc_one_in(random, 8) ? grc_random_int(random, -2 * size - 1, 2 * size)
+                                              : grc_random_int(random, 0, size - 1);
 }

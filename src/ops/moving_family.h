@@ -23,7 +23,6 @@ grc_indexing grc_flat_indexing(uint32_t rank, uint32_t scope);
 
 /* Now and then, a type that is not a float for all of a forward operator's data. */
 void grc_add_random_data_type(grc_random *random, const grc_operator *op, grc_text *line);
-/* Mostly in range, and often repeated. */
-int64_t grc_random_table_index(const grc_problem *problem, const int64_t *at, grc_random *random);
+int64_t grc_random_table_index(const grc_problem *problem, const int64_t *at, bool may_stray, grc_random *random);
 
 #endif

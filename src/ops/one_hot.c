@@ -42,10 +42,10 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
     grc_text_printf(line, " axis=%d", (int)grc_random_int(random, -1, indices.rank));
 }
 
-static int64_t random_index(const grc_problem *problem, const int64_t *at, grc_random *random) {
+static int64_t random_index(const grc_problem *problem, const int64_t *at, bool may_stray, grc_random *random) {
     int64_t classes = grc_tensor(problem, GRC_DST)->sizes[problem->movement.axis];
     (void)at;
-    return grc_random_int(random, -classes - 1, classes);
+    return grc_random_int(random, may_stray ? -classes - 1 : 0, classes - !may_stray);
 }
 
 const grc_family grc_one_hot_family = {

@@ -21,6 +21,13 @@ const grc_operator *grc_find_operator(const char *name) {
     return NULL;
 }
 
+bool grc_has_key(const grc_operator *op, const char *key) {
+    for (int i = 0; key && i < op->family->field_count; i++)
+        if (strcmp(op->family->fields[i].key, key) == 0)
+            return !(op->family->fields[i].needs & ~op->traits);
+    return false;
+}
+
 double grc_problem_flops(const grc_problem *problem) {
     return problem->op->family->flops ? problem->op->family->flops(problem) : 0;
 }

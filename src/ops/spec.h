@@ -91,8 +91,8 @@ typedef struct grc_family {
     /* ---- Checking it ---- */
     grc_reference_fn *reference;
     grc_random_keys_fn *random_keys;
-    /* For an element of its input indices. NULL: they are max pooling's. */
-    int64_t (*random_index)(const grc_problem *problem, const int64_t *at, grc_random *random);
+    /* For an element of its input indices. NULL: they are max pooling's. Unless it `may_stray`, it is in range. */
+    int64_t (*random_index)(const grc_problem *problem, const int64_t *at, bool may_stray, grc_random *random);
     /* For an element of an input that holds coordinates or batch indices. */
     double (*random_coordinate)(const grc_problem *problem, gradcl_role role, const int64_t *at, grc_random *random);
     int (*variant_count)(void); /* of its first operator's problems, each of which `gradcl verify` tries; may be NULL */
@@ -177,6 +177,8 @@ enum { GRC_MAX_OPERATORS = 256 };
 /* Each in turn, then NULL. */
 const grc_operator *grc_operator_at(int index);
 const grc_operator *grc_find_operator(const char *name);
+/* Whether its lines have that option. `key` may be NULL. */
+bool grc_has_key(const grc_operator *op, const char *key);
 /* Twice the multiply-adds of its definition; 0 where memory sets the cost. */
 double grc_problem_flops(const grc_problem *problem);
 

@@ -59,7 +59,7 @@ static gradcl_status try_problem(grc_random *random, const grc_operator *op, int
     if (variant < 0 && grc_one_in(random, 3))
         grc_text_printf(&line, " type=%s",
                         grc_types[grc_random_type(random, op->family->takes_any_tensor ? GRC_REALS : GRC_FLOATS)].name);
-    if (op->traits & GRC_GRADIENT)
+    if (op->traits & GRC_GRADIENT && grc_has_key(op, "accumulate"))
         grc_text_printf(&line, " accumulate=%d", grc_one_in(random, 3));
     op->family->random_keys(random, op, variant, &line);
     gradcl_status status = read_sample(&line, spec);

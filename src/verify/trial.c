@@ -59,12 +59,14 @@ static int64_t random_pooling_index(const grc_problem *problem, const int64_t *a
     return grc_random_int(random, 0, 15) ? index : grc_max(index + grc_random_int(random, -40, 40), -1);
 }
 
-static void fill_indices(const grc_problem *problem, void *data, grc_random *random) {
+/* Benchmarks run on real numbers, and get the indices that a network would have. */
+static void fill_indices(const grc_problem *problem, void *data, grc_data kind, grc_random *random) {
     const gradcl_tensor *indices = grc_tensor(problem, GRC_INDICES);
     const grc_family *family = problem->op->family;
     grc_box box = grc_whole_box(indices);
     GRC_EACH_IN_BOX(box) {
-        int64_t index = (family->random_index ? family->random_index : random_pooling_index)(problem, box.at, random);
+        int64_t index = family->random_index ? family->random_index(problem, box.at, kind != GRC_SIGNED_REALS, random)
+                                             : random_pooling_index(problem, box.at, random);
         grc_store_element(indices->type, data, grc_tensor_offset(indices, box.at), (double)index);
     }
 }
@@ -162,7 +164,7 @@ gradcl_status grc_trial_create(gradcl_context *context, const grc_problem *probl
         else if (grc_roles[role].is_coordinate)
             fill_coordinates(problem, &problem->operands[slot], own->initial + own->offset, &random);
         else if (role == GRADCL_INDICES && !grc_writes(problem, slot))
-            fill_indices(problem, own->initial + own->offset, &random);
+            fill_indices(problem, own->initial + own->offset, options.data, &random);
         else if (problem->operands[slot].access & GRADCL_READ)
             fill(tensor, own->initial + own->offset,
                  is_never_negative(problem, role) ? GRC_POSITIVE_REALS : options.data, &random);
