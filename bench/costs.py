@@ -30,7 +30,8 @@ def time_ratio(gradcl: str, base: str, other: str) -> float:
 
 
 def summarise(title: str, ratios: dict[str, float], bar: float) -> None:
-    print(f"{title}: median {statistics.median(ratios.values()):.2f} of {len(ratios)}; above {bar}:")
+    print(f"{title}: median {statistics.median(ratios.values()):.2f} of {len(ratios)}, most {max(ratios.values()):.2f}")
+    print(f"Above {bar}:")
     for line, ratio in ratios.items():
         if ratio > bar:
             print(f"  {ratio:5.2f}  {line}")
@@ -54,6 +55,27 @@ def tenfold_batch(gradcl: str) -> None:
     summarise("Time at ten times the batch", ratios, 11)
 
 
+def tenfold_input(gradcl: str) -> None:
+    """Both sizes are too large for the caches, but for the long sort's."""
+    lines = {
+        "pad_axes x={n}x64x112x112 before=0,0,1,1 after=0,0,1,1": 16,
+        "fold y={n}x64x56x56 window=3 pad=1": 8,
+        "gather x={n}x1024 indices={n}x1024 form=elements axis=1": 4096,
+        "scatter x={n}x1024 indices={n}x1024 form=elements axis=1 combine=add": 4096,
+        "embedding_grad w={n}x768 indices={n}": 16384,
+        "embedding_grad w=1000x64 indices={n}": 200000,
+        "top_k x=8x{n} k=50": 2000000,
+        "nonzero x={n}x2048 type=bool": 2048,
+        "grid_sample_grad_input x={n}x32x128x128 grid={n}x128x128x2": 8,
+        "roi_align_grad_input x=2x256x100x152 y={n}x256x7x7 min_samples=2 max_samples=2": 128,
+        "random y={n}": 10000000,
+    }
+    sorts = {"sort x={n}x1024": 1024, "sort x={n}": 1000000}
+    for title, sizes, bar in (("Time at ten times the input", lines, 12), ("The same for sorting", sorts, 15)):
+        ratios = {line: time_ratio(gradcl, line.format(n=n), line.format(n=10 * n)) for line, n in sizes.items()}
+        summarise(title, ratios, bar)
+
+
 def views(gradcl: str) -> None:
     slices, broadcasts = {}, {}
     for line in (line + layout for line in SUITE if re.match(r"conv\w*_grad", line) for layout in LAYOUTS):
@@ -67,5 +89,5 @@ def views(gradcl: str) -> None:
 
 
 if __name__ == "__main__":
-    for measurement in (creation, tenfold_batch, views):
+    for measurement in (creation, tenfold_batch, tenfold_input, views):
         measurement(sys.argv[1])

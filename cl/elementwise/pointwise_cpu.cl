@@ -14,6 +14,11 @@
 #define KEPT_VECTORS (SUMS_LANES ? 1 : 16)
 #define BLOCK_TERMS 1024
 
+/* Rows that are summed may be far apart, so each asks for its part of the next tile. */
+#define PREFETCH_TENSOR(name, k)                                                                                       \
+    if (name##_FORM == CONTIGUOUS && name##_IS_READ)                                                                   \
+        PREFETCH(p->name + at.of[k] + lane + columns);
+
 /* Returns the terms that it added to each sum. */
 INLINE idx sum_tile(SIZES, const pass *p, point at, sums *blocks) {
     idx columns = MIN(sz->unit[0], sz->size[0] - at.column), rows = MIN(sz->unit[1], sz->size[1] - at.row);
@@ -24,6 +29,9 @@ INLINE idx sum_tile(SIZES, const pass *p, point at, sums *blocks) {
             outputs out;
             int count = MIN(VEC, columns - lane);
             evaluate(sz, p, &at, lane, count, &out);
+            if (!SUMS_LANES) {
+                EACH_TENSOR(PREFETCH_TENSOR)
+            }
             add_terms(&blocks[SUMS_LANES ? 0 : lane / VEC], &out, count);
         }
     }

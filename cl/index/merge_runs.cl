@@ -22,7 +22,20 @@ KERNEL merge_runs(WORK, SORT_PARAMETERS) {
         high = is_taken ? high : middle;
     }
     bool is_last = 2 * run >= sz->length;
-    for (idx j = first - i; first < end; first++) {
+    idx j = first - i;
+#if ON_CPU
+    /* While neither run can end, and into the workspace, nothing need be tested but the keys. */
+    for (idx safe; !is_last && (safe = MIN(end - first, MIN(a_count - i, b_count - j))) > 0;) {
+        NO_UNROLL
+        for (; safe > 0; safe--, first++) {
+            key from_a = a[i], from_b = b[j];
+            i += IS_BEFORE(from_a, from_b);
+            j = first + 1 - i;
+            to[first] = IS_BEFORE(from_a, from_b) ? from_a : from_b;
+        }
+    }
+#endif
+    for (; first < end; first++) {
         key from_a = a[MIN(i, a_count - 1)], from_b = b[MAX(MIN(j, b_count - 1), 0)];
         bool takes_a = (j >= b_count) | ((i < a_count) & IS_BEFORE(from_a, from_b));
         key taken = takes_a ? from_a : from_b;

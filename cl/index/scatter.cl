@@ -8,6 +8,8 @@
 #include "elementwise/access.cl"
 #include "index/scattering.cl"
 
+/* Short slices lie anywhere in the list, so a CPU asks for them this many lookups early. */
+#define AHEAD 16
 #define FORM (VEC > 1 ? CONTIGUOUS : STRIDED)
 typedef LANES_OF(PASTE(value_, dst_t)) values;
 
@@ -34,6 +36,13 @@ __attribute__((vec_type_hint(float4))) KERNEL scatter(WORK, INPUT(targets), INPU
                                        : (values)0;
         for (; number < (batch + 1) * lookups && targets[targets_offset + number] == target; number++) {
             point p = owned;
+#if ON_CPU && VEC > 1
+            point later = owned;
+            advance_in(sz, &later, LOOKUPS, order[order_offset + MIN(number + AHEAD, (batch + 1) * lookups - 1)]);
+            UNROLL
+            for (int v = 0; v < VECTORS && sz->pieces <= AHEAD / 4; v += 64 / (VEC * 4))
+                PREFETCH(src + src_offset + later.src + v * VEC);
+#endif
             advance_in(sz, &p, LOOKUPS, order[order_offset + number]);
             UNROLL
             for (int v = 0; v < VECTORS; v++) {

@@ -129,6 +129,16 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
     grc_add_shape(line, "x", x);
 }
 
+/* Where classes have shares, each pixel has two floats more. */
+static int64_t workspace_budget(const grc_problem *problem) {
+    return grc_pass_workspace_budget(problem) * (grc_classes_have_shares(problem) ? 2 : 1);
+}
+
+bool grc_classes_have_shares(const grc_problem *problem) {
+    return problem->loss.function == GRADCL_LOSS_CROSS_ENTROPY &&
+           (grc_has(problem, GRC_AUX) || grc_has(problem, GRC_CLASS_WEIGHTS) || problem->loss.smoothing != 0);
+}
+
 GRC_SOLVERS_IN(elementwise);
 
 const grc_family grc_loss_family = {
@@ -149,6 +159,6 @@ const grc_family grc_loss_family = {
     .random_keys = random_keys,
     .extra_data = 1U << GRC_NOT_FINITE,
     .reference = grc_reference_loss,
-    .workspace_budget = grc_pass_workspace_budget,
+    .workspace_budget = workspace_budget,
     .solvers = grc_elementwise_solvers,
 };

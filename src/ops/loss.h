@@ -13,6 +13,11 @@ typedef struct grc_loss {
     float smoothing;
 } grc_loss;
 
+struct grc_problem;
+
+/* Whether it is a cross-entropy with class weights, label smoothing or soft targets. */
+bool grc_classes_have_shares(const struct grc_problem *problem);
+
 grc_reference_fn grc_reference_loss;
 
 #endif

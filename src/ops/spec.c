@@ -389,7 +389,7 @@ void grc_spec_set_arithmetic(grc_spec *spec, gradcl_arithmetic arithmetic) {
     }
 }
 
-/* A softmax keeps up to three floats for each pixel, however few its channels and whatever its strides. */
+/* A softmax keeps two floats for each pixel, however few its channels and whatever its strides. */
 int64_t grc_pass_workspace_budget(const grc_problem *problem) {
     return 2 * grc_unbroadcast_bytes(problem) + 256;
 }

@@ -1,8 +1,8 @@
 /* The passes of the losses. */
 #include "solvers/elementwise/space.h"
 
-static void read_labels(grc_pass *pass, const grc_space *space) {
-    grc_pass_reads(pass, "label", grc_operand_in(space, GRC_INDICES));
+static void read_labels(grc_pass *pass, const grc_space *space, grc_pass_operand labels) {
+    grc_pass_reads(pass, "label", labels);
     grc_pass_number_is(pass, "ignored", (float)space->problem->loss.ignored_label);
     grc_pass_number_is(pass, "classes", (float)space->sizes[1]);
 }
@@ -18,7 +18,7 @@ static grc_pass peak_pass(const grc_space *space, grc_pass_operand peak) {
 static grc_pass counting_pass(const grc_space *space, grc_pass_operand counted) {
     grc_pass pass = grc_pass_over(space, "count_labels", "counted = TO_VEC(label) == ignored ? (vec)0.0f : (vec)1.0f;");
     pass.sizes[1] = 1;
-    read_labels(&pass, space);
+    read_labels(&pass, space, grc_operand_in(space, GRC_INDICES));
     grc_pass_writes(&pass, "counted", counted);
     return pass;
 }
@@ -47,7 +47,7 @@ static int list_cross_entropy(const grc_problem *problem, grc_plan *plan, grc_pa
                                       "dx = for_label(TO_VEC(label), ignored, classes, cross_entropy_slope(x, "
                                       "TO_VEC(label), channel, peak, total) * (dy / counted));");
     grc_pass_reads(pass, "x", x);
-    read_labels(pass, &space);
+    read_labels(pass, &space, grc_operand_in(&space, GRC_INDICES));
     grc_pass_reads(pass, "channel", (grc_pass_operand){"", .is_coordinate = true, .strides = {0, 1}});
     grc_pass_reads(pass, "peak", peak);
     grc_pass_reads(pass, "total", total);
@@ -66,11 +66,12 @@ static int list_cross_entropy(const grc_problem *problem, grc_plan *plan, grc_pa
 #define SHARED_SLOPE(share) "(float_exp(x - peak) * (mass / total) - " share ")"
 #define TOTALS(share) "total = float_exp(x - peak); mass = " share ";"
 
-static grc_pass pass_with_shares(const grc_space *space, const char *name, const char *formula) {
+static grc_pass pass_with_shares(const grc_space *space, grc_pass_operand labels, const char *name,
+                                 const char *formula) {
     const grc_problem *problem = space->problem;
     grc_pass pass = grc_pass_over(space, name, formula);
     if (grc_has(problem, GRC_INDICES)) {
-        read_labels(&pass, space);
+        read_labels(&pass, space, labels);
         grc_pass_reads(&pass, "channel", (grc_pass_operand){"", .is_coordinate = true, .strides = {0, 1}});
     }
     grc_pass_reads(&pass, "target", grc_operand_in(space, GRC_AUX));
@@ -88,10 +89,18 @@ static int list_shared_cross_entropy(const grc_problem *problem, grc_plan *plan,
     grc_pass_operand peak = grc_temporary(&space, ~2U, plan), total = grc_temporary(&space, ~2U, plan);
     grc_pass *pass = passes;
     *pass = peak_pass(&space, peak);
+    grc_pass_operand labels = grc_operand_in(&space, GRC_INDICES);
+    if (!is_soft && space.rank > 2) { /* vectors of wide integers are slow to convert, once for each class */
+        *++pass = grc_pass_over(&space, "labels", "converted = TO_VEC(label);");
+        pass->sizes[1] = 1;
+        grc_pass_reads(pass, "label", labels);
+        grc_pass_writes(pass, "converted", labels = grc_temporary(&space, ~2U, plan));
+    }
 
     mass = forward ? mass : grc_temporary(&space, ~2U, plan);
-    *++pass = forward ? grc_pass_over(&space, "shifted_exponential", "total = float_exp(x - peak);")
-                      : pass_with_shares(&space, "totals", is_soft ? TOTALS(TARGET_SHARE) : TOTALS(LABEL_SHARE));
+    *++pass = forward
+                  ? grc_pass_over(&space, "shifted_exponential", "total = float_exp(x - peak);")
+                  : pass_with_shares(&space, labels, "totals", is_soft ? TOTALS(TARGET_SHARE) : TOTALS(LABEL_SHARE));
     grc_pass_reads(pass, "x", x);
     grc_pass_reads(pass, "peak", peak);
     grc_pass_writes(pass, "mass", mass);
@@ -104,7 +113,7 @@ static int list_shared_cross_entropy(const grc_problem *problem, grc_plan *plan,
 
     counted = takes_mean && !is_soft ? grc_temporary(&space, 0, plan) : counted;
     if (counted.access && grc_has(problem, GRC_CLASS_WEIGHTS)) {
-        *++pass = pass_with_shares(&space, "weigh_labels",
+        *++pass = pass_with_shares(&space, labels, "weigh_labels",
                                    "counted = TO_VEC(label) == channel && channel != ignored ? w : (vec)0.0f;");
         grc_pass_writes(pass, "counted", counted);
     } else if (counted.access) {
@@ -112,10 +121,10 @@ static int list_shared_cross_entropy(const grc_problem *problem, grc_plan *plan,
     }
 
     *++pass = forward
-                  ? pass_with_shares(&space, "shared_entropy",
+                  ? pass_with_shares(&space, labels, "shared_entropy",
                                      is_soft ? "y = " SHARED_LOSS(TARGET_SHARE) ";"
                                              : "y = " FOR_LABEL(SHARED_LOSS(LABEL_SHARE)) " / counted;")
-                  : pass_with_shares(&space, "shared_entropy_gradient",
+                  : pass_with_shares(&space, labels, "shared_entropy_gradient",
                                      is_soft ? "dx = " SHARED_SLOPE(TARGET_SHARE) " * dy;"
                                              : "dx = " FOR_LABEL(SHARED_SLOPE(LABEL_SHARE) " * (dy / counted)") ";");
     grc_pass_reads(pass, "x", x);
@@ -144,9 +153,9 @@ int grc_list_loss_passes(const grc_device *device, const grc_problem *problem, g
                      [GRADCL_LOSS_L1] = LOSS(absolute_error),
                      [GRADCL_LOSS_BINARY_CROSS_ENTROPY] = LOSS(logistic_loss)};
     (void)device;
-    bool has_shares = grc_has(problem, GRC_AUX) || grc_has(problem, GRC_CLASS_WEIGHTS) || problem->loss.smoothing != 0;
     if (problem->loss.function == GRADCL_LOSS_CROSS_ENTROPY)
-        return (has_shares ? list_shared_cross_entropy : list_cross_entropy)(problem, plan, passes);
+        return (grc_classes_have_shares(problem) ? list_shared_cross_entropy : list_cross_entropy)(problem, plan,
+                                                                                                   passes);
     grc_space space = grc_space_of(problem, grc_tensor(problem, GRC_SRC));
     bool gradient = grc_has_trait(problem, GRC_GRADIENT);
     *passes = grc_pass_over(&space, losses[problem->loss.function][gradient].name,

@@ -12,7 +12,7 @@ enum {
     GRC_PASS_RANK = GRADCL_MAX_RANK + 1,
     GRC_PASS_OPERANDS = GRC_MAX_BUFFERS,
     GRC_PASS_NUMBERS = 12,
-    GRC_MAX_PASSES = 5
+    GRC_MAX_PASSES = 6
 };
 
 typedef struct grc_pass_operand {

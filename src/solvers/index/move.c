@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The first two are also in the kernel. */
-enum { CHUNK_BYTES = 2048, MOST_WAYS = 4, LONGEST_CELL = 31 };
+enum { CHUNK_BYTES = 4096, MOST_WAYS = 4, LONGEST_CELL = 31, AHEAD_BYTES = 4096, LINE_BYTES = 64 };
 
 void grc_append_digit(grc_digit *digits, int *count, grc_digit digit) {
     grc_digit *last = &digits[*count ? *count - 1 : 0];
@@ -119,6 +119,45 @@ static grc_digit take_cell(grc_move *move) {
     return first;
 }
 
+static int64_t src_step_of(const grc_move *move, const grc_digit *digit) {
+    return digit->src + digit->step * move->rules[digit->rule].src;
+}
+
+/* Rows of whole cache lines may be written in any order, so they follow src, and read each of its lines once. */
+static void order_rows_by_src(grc_move *move) {
+    for (int i = 2; i < move->rank; i++) {
+        grc_digit *digit = move->digits + i;
+        for (; digit > move->digits + 1 && digit->src > 0 && !digit->index && digit->src < digit[-1].src; digit--) {
+            grc_digit held = digit[-1];
+            digit[-1] = *digit;
+            *digit = held;
+        }
+    }
+}
+
+/* From an element of src to one that is read a little later. */
+static int64_t distance_ahead(const grc_move *move, int64_t row_elements) {
+    int64_t wanted = AHEAD_BYTES / grc_element_bytes(&move->dst.tensor), step = src_step_of(move, move->digits);
+    for (const grc_digit *digit = move->digits + 1; digit < move->digits + move->rank && row_elements < 2 * wanted;
+         digit++) {
+        if (digit->index)
+            return 0;
+        if (digit->size * row_elements > wanted && src_step_of(move, digit))
+            return grc_ceil_div(wanted, row_elements) * src_step_of(move, digit);
+        row_elements *= src_step_of(move, digit) ? digit->size : 1;
+    }
+    return step < 0 ? -wanted : wanted;
+}
+
+/* Rows go together if they follow each other in dst, and differ in nothing but their place in src. */
+static int64_t rows_in_block(const grc_move *move, grc_digit cell) {
+    const grc_digit *column = move->digits, *row = column + 1;
+    bool are_alike = move->rank > 1 && !column->index && !row->index && row->step >= 0 &&
+                     !(row->step && column->step && row->rule == column->rule) &&
+                     row->dst == column->size * column->dst;
+    return are_alike ? grc_max(CHUNK_BYTES / (column->size * cell.size * grc_element_bytes(&move->dst.tensor)), 1) : 1;
+}
+
 static void describe_rules(grc_launch *launch, const grc_move *move) {
     int64_t rules[GRC_MOVE_DIGITS] = {0}, steps[GRC_MOVE_DIGITS] = {0};
     int64_t starts[GRADCL_MAX_RANK] = {0}, sizes[GRADCL_MAX_RANK] = {0}, strides[GRADCL_MAX_RANK] = {0};
@@ -182,9 +221,12 @@ void grc_plan_move(grc_job *job, grc_move move) {
     dissolve_rules(&move);
     order_digits(&move);
     grc_digit cell = grc_on_cpu(job) ? take_cell(&move) : (grc_digit){1}, column = move.digits[0];
+    int64_t row_bytes = column.size * cell.size * bytes;
+    if (grc_on_cpu(job) && !move.counts && row_bytes % LINE_BYTES == 0 && row_bytes >= 4 * LINE_BYTES)
+        order_rows_by_src(&move);
     if (column.step)
         exchange_rules(&move, 0, column.rule);
-    int64_t rows = elements / cell.size / column.size, step = column.src + column.step * move.rules[0].src;
+    int64_t rows = elements / cell.size / column.size, step = src_step_of(&move, move.digits);
     int64_t own_columns = grc_on_cpu(job)
                               ? grc_round_up(grc_even_share(column.size, grc_max(job->share / cell.size, 1)), 64)
                               : job->width;
@@ -201,10 +243,13 @@ void grc_plan_move(grc_job *job, grc_move move) {
     if (grc_on_cpu(job)) {
         grc_define(launch, "STEP", cell.size == 1 && (step == -1 || (step > 1 && step <= MOST_WAYS)) ? step : 1);
         grc_define(launch, "WAYS", cell.src != 1 && step == 1 && cell.size <= MOST_WAYS ? cell.size : 1);
+        grc_size(launch, "is_dense", cell.src == 1 && cell.dst == 1 && step == cell.size);
         grc_size(launch, "cell", cell.size);
         grc_size(launch, "cell_src_stride", cell.src);
         grc_size(launch, "element_dst_stride", cell.dst);
         grc_size(launch, "chunk", CHUNK_BYTES / bytes / cell.size);
+        grc_size(launch, "ahead", distance_ahead(&move, column.size * cell.size));
+        grc_size(launch, "block_rows", pieces > 1 ? 1 : rows_in_block(&move, cell));
         grc_size(launch, "rows", rows);
         grc_size(launch, "own_rows", own_rows);
         grc_size(launch, "own_columns", own_columns);
