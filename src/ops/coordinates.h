@@ -17,6 +17,7 @@ typedef struct grc_scaling {
     bool linear;
     grc_filter filter;
     bool antialias, excludes_outside;
+    bool widens_by_sizes; /* antialiasing goes by inputs / outputs, even where corners are aligned */
     float cubic_slope;
 } grc_scaling;
 

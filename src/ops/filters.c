@@ -7,6 +7,8 @@
 static double stretch_of(const grc_scaling *scaling) {
     double scale =
         scaling->numerator ? (double)scaling->numerator / (double)grc_max(scaling->denominator, 1) : scaling->scale;
+    if (scaling->widens_by_sizes && scaling->inputs)
+        scale = (double)scaling->outputs / (double)scaling->inputs;
     return (scaling->antialias || scaling->filter == GRC_AREA_FILTER) && scale < 1 ? 1 / scale : 1;
 }
 

@@ -91,6 +91,7 @@ static gradcl_status settle_axis(const gradcl_resample_desc *desc, uint32_t axis
                       : desc->antialias                   ? GRC_LINEAR_FILTER
                                                           : GRC_BLENDING;
     scaling->antialias = desc->antialias;
+    scaling->widens_by_sizes = desc->scale[axis] == 0;
     scaling->excludes_outside = desc->exclude_outside;
     scaling->cubic_slope = desc->cubic_slope;
     if (scaling->filter && !grc_scaling_is_identity(scaling) &&
