@@ -60,6 +60,7 @@ typedef struct grc_operator {
     gradcl_role roles[GRC_TENSOR_SLOTS]; /* tensors of one role are numbered in the order of their slots */
     grc_kind kind;
     gradcl_role leader; /* the tensor that leads its lines, where that is not the one that its family says */
+    bool needs_reals;   /* as a gradient does */
 } grc_operator;
 
 /* One output element, as the reference has it. */

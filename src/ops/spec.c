@@ -102,8 +102,8 @@ unsigned grc_type_classes(const grc_operator *op, gradcl_role role) {
     bool of_gradient = op->traits & GRC_GRADIENT;
     unsigned classes = !family->takes_any_tensor ? GRC_FLOATS
                        : family->lacks_doubles   ? (of_gradient ? GRC_FLOATS : GRC_ANY_TYPE & ~GRC_DOUBLES)
-                       : of_gradient && grc_forward_role(role) != role ? GRC_REALS
-                                                                       : GRC_ANY_TYPE;
+                       : op->needs_reals || (of_gradient && grc_forward_role(role) != role) ? GRC_REALS
+                                                                                            : GRC_ANY_TYPE;
     return classes | (grc_roles[role].may_be_boolean ? GRC_BOOLEANS : 0);
 }
 

@@ -5,7 +5,13 @@
 
 static const grc_operator operators[] = {
     {"unfold", &grc_unfold_family, GRC_FORWARD, {GRC_FORWARD_ROLES}, GRC_MOVES},
-    {"fold", &grc_unfold_family, GRC_FORWARD | GRC_FOLDS, {GRC_FORWARD_ROLES}, GRC_MOVES, .leader = GRADCL_Y},
+    {"fold",
+     &grc_unfold_family,
+     GRC_FORWARD | GRC_FOLDS,
+     {GRC_FORWARD_ROLES},
+     GRC_MOVES,
+     .leader = GRADCL_Y,
+     .needs_reals = true},
 };
 
 static const grc_field fields[] = {GRC_WINDOW_FIELDS(unfold)};
@@ -33,11 +39,7 @@ static gradcl_status make_problem(grc_spec *spec) {
     }
     GRC_TRY(grc_spec_set_sizes(spec, folds ? GRADCL_X : GRADCL_Y, 3, columns));
     image->type = image->type || !folds ? image->type : desc->x.type;
-    GRC_TRY(grc_spec_use_alike(spec));
-    uint32_t type = grc_tensor(&spec->problem, GRC_SRC)->type;
-    return !folds || grc_type_is(type, GRC_REALS)
-               ? GRADCL_OK
-               : GRC_INVALID("x.type is %s; it must be %s", grc_types[type].name, grc_type_list(GRC_REALS).text);
+    return grc_spec_use_alike(spec);
 }
 
 static void random_keys(grc_random *random, const grc_operator *op, int variant, grc_text *line) {
