@@ -83,7 +83,7 @@ with_numpy = find_program(get_option('test_python'), required: false)
 if unsanitized and with_numpy.found() and run_command(with_numpy, '-c', 'import numpy', check: false).returncode() == 0
   package = {'PYTHONPATH': meson.project_source_root() / 'python',
              'GRADCL_LIBRARY': library_gradcl.get_shared_lib().full_path()}
-  foreach name, folder : {'python': 'python', 'functions': 'elementwise', 'names': 'project',
+  foreach name, folder : {'python': 'python', 'movement': 'python', 'functions': 'elementwise', 'names': 'project',
                           'kernel_sources': 'project', 'docs': 'project', 'bench_layers': 'project'}
     test(name, with_numpy, args: files(folder / 'test_' + name + '.py'), env: test_env + package,
          depends: [program, library_gradcl.get_shared_lib()], timeout: 600, suite: 'default')

@@ -190,6 +190,18 @@ class DeviceArray:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self._context.device.name!r})"
 
 
+def first_rows(array: Any, count: int) -> Any:
+    """Host memory is copied, which frees the other rows. A buffer is shared."""
+    if not isinstance(array, DeviceArray):
+        return array[:count].copy()
+    if not isinstance(array._memory, c.Handle):
+        kept = array._memory[:count].copy()
+        return DeviceArray(array._context, kept, kept)
+    rows = DeviceArray(array._context, array, array._memory)
+    rows.shape = (count, *array.shape[1:])
+    return rows
+
+
 def transfer(owner: Context, copy: Callable[..., int], buffer: c.Handle, array: NDArray[Any], span: int) -> None:
     seconds = span / SLOWEST_COPY_BYTES_PER_SECOND
     owner.stream.wait(seconds, lambda: c.check(copy(buffer.pointer, None, 0, address(array), span)))

@@ -15,7 +15,7 @@ from ._device import DeviceArray
 from ._operators import Array
 from ._run import call
 from ._signatures import SCALARS
-from ._types import TYPES, is_real, name_of
+from ._types import is_real, name_of, type_name
 
 FUNCTIONS = c.numbered(c.function_name, 0)
 LARGEST_EXACT_SCALAR = 2**53
@@ -131,7 +131,4 @@ def elementwise_grad(
 
 def cast(x: ArrayLike | DeviceArray, dtype: DTypeLike) -> Any:
     """To a NumPy dtype, or a type of the library such as "bf16". The library's names come first: "i8" has 8 bits."""
-    name = dtype if isinstance(dtype, str) and dtype in TYPES else name_of(np.dtype(dtype))
-    if name is None:
-        raise c.InvalidArgumentError(f"dtype is {np.dtype(dtype)}; it must be one of {', '.join(TYPES)}")
-    return call("elementwise", {"x": x}, {"function": "identity", "y.type": name})["y"]
+    return call("elementwise", {"x": x}, {"function": "identity", "y.type": type_name(dtype)})["y"]

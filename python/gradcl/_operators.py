@@ -62,12 +62,15 @@ class Pool(Window, total=False):
 
 
 class Resample(Storage, total=False):
-    mode: Literal["nearest", "linear"]
+    mode: Literal["nearest", "linear", "cubic"]
     coords: Literal["half_pixel", "asymmetric", "align_corners"]
     round: Literal["half_down", "half_up", "floor", "ceil"]
     scale: Floats
     input_offset: Floats
     output_offset: Floats
+    antialias: bool
+    exclude_outside: bool
+    cubic_slope: float
 
 
 class Pad(Padding, total=False):
@@ -83,6 +86,8 @@ class Norm(Activation, total=False):
 class Loss(Storage, total=False):
     reduction: Literal["mean", "sum", "none"]
     ignore_label: int
+    soft_targets: bool
+    label_smoothing: float
 
 
 class Optimizer(TypedDict, total=False):
@@ -405,22 +410,25 @@ def group_norm_grad_weight(x: A, dy: Array, mean: Array, variance: Array, **opti
     return result
 
 
-def loss(x: A, target: Array, function: str, **options: Unpack[Loss]) -> A:
-    """squared_error, l1, binary_cross_entropy, or cross_entropy with labels of shape (N, 1, spatial...)."""
-    result: A = _one(
-        "loss", "y", {"x": x, "labels" if function == "cross_entropy" else "target": target}, options, function=function
-    )
+def _loss_arrays(x: Array, target: Array, function: str, w: Array | None, options: Loss) -> dict[str, Any]:
+    has_labels = function == "cross_entropy" and not options.get("soft_targets")
+    return {"x": x, "labels" if has_labels else "target": target, "w": w}
+
+
+def loss(x: A, target: Array, function: str, *, w: Array | None = None, **options: Unpack[Loss]) -> A:
+    """squared_error, l1, binary_cross_entropy, or cross_entropy.
+
+    That takes labels of shape (N, 1, spatial...), or with `soft_targets` probabilities of x's shape. w weighs classes.
+    """
+    result: A = _one("loss", "y", _loss_arrays(x, target, function, w, options), options, function=function)
     return result
 
 
-def loss_grad(x: A, target: Array, function: str, dy: Array | float = 1.0, **options: Unpack[Loss]) -> A:
-    result: A = _one(
-        "loss_grad",
-        "dx",
-        {"x": x, "labels" if function == "cross_entropy" else "target": target, "dy": dy},
-        options,
-        function=function,
-    )
+def loss_grad(
+    x: A, target: Array, function: str, dy: Array | float = 1.0, *, w: Array | None = None, **options: Unpack[Loss]
+) -> A:
+    arrays = _loss_arrays(x, target, function, w, options) | {"dy": dy}
+    result: A = _one("loss_grad", "dx", arrays, options, function=function)
     return result
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -91,15 +91,15 @@ def rms_norm_grad_weight(x: A, dy: Array, variance: Array, axis: int = -1, **opt
     return result
 
 
-def _reduction_keys(function: str, axes: Ints | None) -> dict[str, Any]:
+def _some(axes: Ints | None) -> Ints | None:
     if axes is not None and np.size(axes) == 0:
-        raise InvalidArgumentError("axes is empty; name at least one, or leave it out to reduce every axis")
-    return {"function": function, "axes": axes}
+        raise InvalidArgumentError("axes is empty; name at least one, or give None for every axis")
+    return axes
 
 
 def reduce(x: A, function: str = "sum", axes: Ints | None = None, **options: Unpack[Reduce]) -> A:
     """Over `axes`, or every axis. The result keeps them, with size 1."""
-    result: A = _one("reduce", "y", {"x": x}, options, **_reduction_keys(function, axes))
+    result: A = _one("reduce", "y", {"x": x}, options, function=function, axes=_some(axes))
     return result
 
 
@@ -109,7 +109,7 @@ def reduce_grad(
     """For a sum or a mean, x's shape as a tuple will do."""
     shape = x if isinstance(x, tuple) else np.shape(x)
     arrays = {"dy": dy, "x": None if isinstance(x, tuple) or function in ("sum", "mean") else x}
-    result: A = _one("reduce_grad", "dx", arrays, options, x=shape or "scalar", **_reduction_keys(function, axes))
+    result: A = _one("reduce_grad", "dx", arrays, options, x=shape or "scalar", function=function, axes=_some(axes))
     return result
 
 

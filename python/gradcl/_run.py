@@ -51,12 +51,15 @@ def text_of(key: str, value: Any, separator: str = ",") -> str:
 
 
 def option_texts(signature: Signature, options: dict[str, Any]) -> dict[str, str]:
-    return {key: text_of(key, value, "x" if key in signature.shape_keys else ",") for key, value in options.items()}
+    return {
+        key: (text_of(key, value, "x") or "scalar") if key in signature.shape_keys else text_of(key, value)
+        for key, value in options.items()
+    }
 
 
 def keeps_types(signature: Signature, options: dict[str, Any]) -> bool:
     """Where `type` speaks for the outputs, arrays become float32 unless the options ask for more than floats."""
-    if signature.infers_output_types:
+    if signature.keeps_types:
         return True
     if not options or not signature.takes_any_shape:
         return False
@@ -73,9 +76,12 @@ def problem_line(op: str, arrays: dict[str, Any], options: dict[str, Any]) -> st
     signature = signature_of(op)
     keys = option_texts(signature, options)
     no_axes = "scalar" if keeps_types(signature, options) else "1"
-    leader = max(arrays.values(), key=lambda array: array.ndim * is_real(array.dtype), default=None)
-    if leader is not None and is_real(leader.dtype):
-        keys = {"type": str(name_of(leader.dtype)), "layout": "last" if has_channels_last(leader) else "first"} | keys
+    data = (array for name, array in arrays.items() if "f32" in signature.all_types[name])
+    leader = max(data, key=lambda array: array.ndim * is_real(array.dtype), default=None)
+    if leader is not None and (is_real(leader.dtype) or signature.keeps_types):
+        keys = {"layout": "last" if has_channels_last(leader) else "first"} | keys
+        if is_real(leader.dtype) or not signature.infers_output_types:
+            keys = {"type": str(name_of(leader.dtype))} | keys
     for name, array in arrays.items():
         shape_key, switch_key, _ = signature.tensors[name]
         keys[f"{name}.type"] = str(name_of(array.dtype))
@@ -246,11 +252,10 @@ def check_writable(
     return twins
 
 
-def call(op: str, given: dict[str, Any], options: Any, scalars: Any = None) -> dict[str, Any]:
-    """Arrays and options that are None are left out."""
+def call(op: str, given: dict[str, Any], options: Any, scalars: Any = None, stays: bool = False) -> dict[str, Any]:
+    """Arrays and options that are None are left out. With `stays`, results are always on the device."""
     owner, signature = context(), signature_of(op)
     arrays: dict[str, Any] = {}
-    stays = False
     kept = signature.all_types if keeps_types(signature, options) else signature.common_types
     for name, value in given.items():
         if value is None:
@@ -283,5 +288,5 @@ def run(op: str, /, **arguments: Any) -> dict[str, Any]:
     written in place: `run("conv_grad_input", dy=dy, w=w, dx=dx, accumulate=True)`.
     """
     arrays = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray | DeviceArray)}
-    scalars = {name: arguments[name] for name in SCALARS if name in arguments}
+    scalars = {name: arguments[name] for name in SCALARS if name in arguments.keys() - signature_of(op).keys}
     return call(op, arrays, {k: v for k, v in arguments.items() if k not in arrays and k not in scalars}, scalars)

@@ -10,6 +10,8 @@ from ._types import TYPES
 
 OPERATORS = c.numbered(c.operator_name, 0)
 SCALARS = c.numbered(c.scalar_name, 1)
+# Their outputs take the line's `type`, but they are no less meant for arrays of any type.
+TYPED_BY_KEY = ("unfold", "fold", "one_hot", "fill", "range", "eye", "random")
 
 
 class TensorKeys(NamedTuple):
@@ -25,7 +27,9 @@ class Signature:
         info = c.filled(c.OperatorInfo, c.operator_get_info, op.encode())
         self.takes_any_shape, self.works_in_place = bool(info.takes_any_shape), bool(info.works_in_place)
         self.infers_output_types = bool(info.infers_output_types)
-        keys = (c.filled(c.KeyInfo, c.operator_get_key_info, op.encode(), i) for i in range(info.key_count))
+        self.keeps_types = self.infers_output_types or op in TYPED_BY_KEY
+        keys = [c.filled(c.KeyInfo, c.operator_get_key_info, op.encode(), i) for i in range(info.key_count)]
+        self.keys = {key.name.decode() for key in keys}
         self.shape_keys = {key.name.decode() for key in keys if key.kind == c.KEY_SHAPE}
         self.names: dict[tuple[int, int], str] = {}  # by role and index
         self.tensors: dict[str, TensorKeys] = {}

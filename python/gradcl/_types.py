@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _library as c
 
@@ -21,6 +22,14 @@ def name_of(dtype: np.dtype[Any]) -> str | None:
     is_bits = dtype.names is not None and len(dtype.names) == 1
     name = dtype.names[0] if dtype.names else re.sub("float|uint|int", lambda word: word[0][0], dtype.name)
     return name if name in TYPES and (not dtype.names or (is_bits and dtype == bits_dtype(name))) else None
+
+
+def type_name(dtype: DTypeLike) -> str:
+    """Of a NumPy dtype, or a type of the library. The library's names come first: "i8" has 8 bits."""
+    name = dtype if isinstance(dtype, str) and dtype in TYPES else name_of(np.dtype(dtype))
+    if name is None:
+        raise c.InvalidArgumentError(f"dtype is {np.dtype(dtype)}; it must be one of {', '.join(TYPES)}")
+    return name
 
 
 def bits_dtype(name: str) -> np.dtype[Any]:

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import multiprocessing
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -264,7 +265,7 @@ class Package(unittest.TestCase):
         lines = (Path(__file__).parents[1] / "released/problems.txt").read_text().splitlines()
         for line in filter(is_valid, [*lines, "elementwise_grad x=3 x1=3 function=f32(x)*f32(x1)"]):
             op = line.split()[0]
-            if op in checked or ".type" in line:
+            if op in checked or ".type" in line or op == "random":  # its types depend on its distribution
                 continue
             checked.add(op)
             signature = _signatures.signature_of(op)
@@ -273,7 +274,9 @@ class Package(unittest.TestCase):
                 self.assertIn(f"{key} is '?'", _library.last_error().decode())
             for (name, tensor), type_name in itertools.product(signature.tensors.items(), _types.TYPES):
                 is_refused = not is_valid(f"{line} {name}.type={type_name}")
-                if is_refused and f".type is {type_name}; it must" in _library.last_error().decode():
+                if is_refused and re.search(
+                    f"type is {type_name}; it must (?!be that of)", _library.last_error().decode()
+                ):
                     self.assertNotIn(type_name, tensor.types, f"{line}: {name}")
                 elif not is_refused and op.startswith(("copy", "add", "elementwise")) and name in ("x", "dy"):
                     self.assertIn(type_name, tensor.types, f"{line}: {name}")
