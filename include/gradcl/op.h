@@ -134,7 +134,8 @@ GRADCL_API gradcl_status gradcl_operator_get_key_info(const char *name, uint32_t
 GRADCL_API void gradcl_op_retain(gradcl_op *op);
 GRADCL_API void gradcl_op_release(gradcl_op *op);
 
-/* Its canonical problem line, and its solver with parameters. Both live as long as the operator. */
+/* Its canonical problem line, and its solver with parameters. Both live as long as the operator. One from
+ * gradcl_dml_create may have several steps, and has a line in each for every step. */
 GRADCL_API const char *gradcl_op_problem(const gradcl_op *op);
 GRADCL_API const char *gradcl_op_solver(const gradcl_op *op);
 

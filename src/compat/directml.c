@@ -1,177 +1,128 @@
-/* DirectML's descriptors, translated into gradcl's. Apart from setting the message, it uses the public API alone. */
-#include "core/error.h"
+/* From a descriptor's tensors to an operator's ports. The table's row for its type does the rest. */
+#include "compat/translation.h"
 
-#include <gradcl/directml.h>
-#include <gradcl/gradcl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include <inttypes.h>
-#include <stdbool.h>
+enum { MOST_MEMBERS = 16, MOST_PARTS = 1 << 16 };
 
-typedef const gradcl_dml_tensor_desc *dml_tensor;
-
-/* What the twelve descriptors have between them. A gradient's input is dy and its output dx. */
-typedef struct fields {
-    bool gradient;
-    dml_tensor input, output, forward_input, indices;
+/* A descriptor's tensor, or in JOIN and SPLIT an array of them. */
+typedef struct source {
+    const gradcl_dml_tensor_desc *tensors;
     uint32_t count;
-    const uint32_t *strides, *window, *start, *end, *dilations;
-    bool has_dilations, is_max, include_padding;
-    uint32_t mode, rounding;
-    const float *scales, *input_offsets, *output_offsets;
-    bool has_offsets, has_rounding;
-} fields;
+    bool is_array;
+} source;
 
-static gradcl_status read_tensor(const char *name, dml_tensor given, bool is_indices, gradcl_tensor *tensor) {
-    if (!given || !given->Desc)
-        return GRC_INVALID("%s%s is NULL", name, given ? "'s Desc" : "");
-    if (given->Type != GRADCL_DML_TENSOR_TYPE_BUFFER)
-        return GRC_INVALID("%s's Type is %u; it must be a buffer (1)", name, given->Type);
-    const gradcl_dml_buffer_tensor_desc *buffer = given->Desc;
-    if (is_indices ? buffer->DataType != GRADCL_DML_UINT32
-                   : buffer->DataType != GRADCL_DML_FLOAT32 && buffer->DataType != GRADCL_DML_FLOAT16)
-        return GRC_INVALID("%s's DataType is %u; it must be %s", name, buffer->DataType,
-                           is_indices ? "UINT32 (3)" : "FLOAT32 (1) or FLOAT16 (2)");
-    if (buffer->DimensionCount < 1 || buffer->DimensionCount > GRADCL_MAX_RANK)
-        return GRC_INVALID("%s's DimensionCount is %u; it must be from 1 to %d", name, buffer->DimensionCount,
-                           GRADCL_MAX_RANK);
-    if (!buffer->Sizes)
-        return GRC_INVALID("%s's Sizes is NULL", name);
-    *tensor = (gradcl_tensor){.type = is_indices                               ? GRADCL_U32
-                                      : buffer->DataType == GRADCL_DML_FLOAT16 ? GRADCL_F16
-                                                                               : GRADCL_F32,
-                              .layout = buffer->Strides ? GRADCL_STRIDED : GRADCL_CHANNELS_FIRST,
-                              .rank = buffer->DimensionCount};
-    for (uint32_t axis = 0; axis < tensor->rank; axis++) {
-        tensor->sizes[axis] = buffer->Sizes[axis];
-        tensor->strides[axis] = buffer->Strides ? buffer->Strides[axis] : 0;
+static source source_of(const grc_dml_translation *t, int member) {
+    const gradcl_dml_join_desc *join = t->desc;
+    const gradcl_dml_split_desc *split = t->desc;
+    if (t->code == GRADCL_DML_JOIN)
+        return member ? (source){join->OutputTensor, 1} : (source){join->InputTensors, join->InputCount, true};
+    if (t->code == GRADCL_DML_SPLIT && member)
+        return (source){split->OutputTensors, split->OutputCount, true};
+    const gradcl_dml_tensor_desc *const *members = (const void *)((const char *)t->desc + t->type->first_member);
+    return (source){members[member], 1};
+}
+
+static unsigned types_of(const grc_dml_type *type, const grc_dml_member *member) {
+    if (member->traits & GRC_DML_INDEX)
+        return 1U << GRADCL_I32 | 1U << GRADCL_U32 | 1U << GRADCL_I64 | 1U << GRADCL_U64;
+    if (member->traits & GRC_DML_TRUTH)
+        return 1U << GRADCL_U8 | 1U << GRADCL_U32;
+    return member->traits & GRC_DML_OWN_TYPE ? ~0U : type->data_types;
+}
+
+/* The first tensors that set the type and the sizes for others. */
+typedef struct models {
+    const grc_port *typed, *full;
+} models;
+
+static gradcl_status check_port(const grc_port *port, unsigned traits, models *first) {
+    const gradcl_tensor *tensor = &port->operand.tensor;
+    if (traits & GRC_DML_OUTPUT && grc_tensor_overlaps_itself(tensor))
+        return GRC_INVALID("%s's Strides make its elements overlap; those of an output must not", port->name);
+    if (!(traits & (GRC_DML_INDEX | GRC_DML_TRUTH | GRC_DML_OWN_TYPE))) {
+        first->typed = first->typed ? first->typed : port;
+        if (tensor->type != first->typed->operand.tensor.type)
+            return GRC_INVALID("%s and %s must have the same DataType", first->typed->name, port->name);
     }
-    if (buffer->TotalTensorSizeInBytes < gradcl_tensor_bytes(tensor))
-        return GRC_INVALID("%s's TotalTensorSizeInBytes is %" PRIu64 " but its sizes and strides need %" PRIu64, name,
-                           buffer->TotalTensorSizeInBytes, gradcl_tensor_bytes(tensor));
-    return GRADCL_OK;
-}
-
-static gradcl_status read_ends(const fields *f, gradcl_tensor *input, gradcl_tensor *output) {
-    const char *input_name = f->gradient ? "InputGradientTensor" : "InputTensor",
-               *output_name = f->gradient ? "OutputGradientTensor" : "OutputTensor";
-    GRC_TRY(read_tensor(input_name, f->input, false, input));
-    GRC_TRY(read_tensor(output_name, f->output, false, output));
-    if (input->type != output->type || input->rank != output->rank)
-        return GRC_INVALID("%s and %s must have the same %s", input_name, output_name,
-                           input->type != output->type ? "DataType" : "DimensionCount");
-    return GRADCL_OK;
-}
-
-/* In gradcl's descriptors a list of zeros means the default, so DirectML's zeros are refused here. */
-static gradcl_status read_list(const char *name, const uint32_t *given, uint32_t count, uint32_t minimum,
-                               int64_t *list) {
-    if (!given)
-        return GRC_INVALID("%s is NULL", name);
-    for (uint32_t i = 0; i < count; i++) {
-        if (given[i] < minimum)
-            return GRC_INVALID("%s[%u] is 0; it must be at least 1", name, i);
-        list[i] = given[i];
+    if (traits & GRC_DML_FULL) {
+        first->full = first->full ? first->full : port;
+        if (!grc_same_shape(tensor, &first->full->operand.tensor))
+            return GRC_INVALID("%s is %s and %s is %s; they must have the same Sizes", first->full->name,
+                               grc_tensor_shape(&first->full->operand.tensor).text, port->name,
+                               grc_tensor_shape(tensor).text);
     }
     return GRADCL_OK;
 }
 
-static gradcl_status create_pooling(gradcl_context *context, fields f, gradcl_op **op) {
-    gradcl_pool_desc desc = GRADCL_POOL_DESC(.include_pad = f.include_padding);
-    gradcl_tensor *input = f.gradient ? &desc.dy : &desc.x;
-    GRC_TRY(read_ends(&f, input, f.gradient ? &desc.dx : &desc.y));
-    if (f.indices)
-        GRC_TRY(read_tensor("OutputIndicesTensor", f.indices, true, &desc.indices));
-    if (f.is_max && f.gradient) {
-        GRC_TRY(read_tensor("InputTensor", f.forward_input, false, &desc.x));
-        if (desc.x.type != desc.dy.type)
-            return GRC_INVALID("InputTensor and InputGradientTensor must have the same DataType");
+static gradcl_status read_ports(const grc_dml_translation *t, const source *sources, grc_port *ports,
+                                grc_dml_view *views) {
+    models first = {0};
+    int count = 0;
+    for (const grc_dml_member *member = t->type->members; member->name; member++, sources++) {
+        for (uint32_t i = 0; i < sources->count; i++, count++) {
+            grc_port *port = &ports[count];
+            port->alias = member->alias;
+            port->operand = member->traits & GRC_DML_OUTPUT
+                                ? (gradcl_operand){GRADCL_OUTPUT, (uint32_t)(count - t->input_count), GRADCL_WRITE}
+                                : (gradcl_operand){GRADCL_INPUT, (uint32_t)count, GRADCL_READ};
+            snprintf(port->name, sizeof port->name, sources->is_array ? "%sTensors[%u]" : "%sTensor", member->name, i);
+            if (!sources->tensors && member->traits & GRC_DML_OPTIONAL)
+                continue;
+            GRC_TRY(grc_dml_read_tensor(port->name, sources->tensors ? &sources->tensors[i] : NULL,
+                                        types_of(t->type, member), &port->operand.tensor));
+            GRC_TRY(check_port(port, member->traits, &first));
+            views[count] = (grc_dml_view){port->name, port->operand.tensor, {count}};
+            views[count].tensor.layout = GRADCL_STRIDED;
+        }
     }
-    if (input->rank < 3 || f.count != input->rank - 2)
-        return GRC_INVALID(
-            "DimensionCount is %u; it must be the tensors' %u axes less batch and channels, and at least 1", f.count,
-            input->rank);
-    GRC_TRY(read_list("Strides", f.strides, f.count, 1, desc.stride));
-    GRC_TRY(read_list("WindowSize", f.window, f.count, 1, desc.window));
-    GRC_TRY(read_list("StartPadding", f.start, f.count, 0, desc.pad_begin));
-    GRC_TRY(read_list("EndPadding", f.end, f.count, 0, desc.pad_end));
-    if (f.has_dilations)
-        GRC_TRY(read_list("Dilations", f.dilations, f.count, 1, desc.dilation));
-    if (f.is_max)
-        return (f.gradient ? gradcl_max_pool_grad_create : gradcl_max_pool_create)(context, &desc, op);
-    return (f.gradient ? gradcl_avg_pool_grad_create : gradcl_avg_pool_create)(context, &desc, op);
+    return GRADCL_OK;
 }
 
-static gradcl_status create_resampling(gradcl_context *context, fields f, gradcl_op **op) {
-    gradcl_resample_desc desc =
-        GRADCL_RESAMPLE_DESC(.has_input_offset = f.has_offsets, .has_output_offset = f.has_offsets);
-    gradcl_tensor *input = f.gradient ? &desc.dy : &desc.x;
-    GRC_TRY(read_ends(&f, input, f.gradient ? &desc.dx : &desc.y));
-    if (f.count != input->rank)
-        return GRC_INVALID("%s is %u but the tensors have %u axes", f.has_offsets ? "DimensionCount" : "ScaleCount",
-                           f.count, input->rank);
-    if (f.mode > GRADCL_DML_LINEAR)
-        return GRC_INVALID("InterpolationMode is %u; it must be NEAREST_NEIGHBOR (0) or LINEAR (1)", f.mode);
-    if (f.rounding > GRADCL_DML_DECREASING)
-        return GRC_INVALID("RoundingDirection is %u; it must be INCREASING (0) or DECREASING (1)", f.rounding);
-    if (!f.scales || (f.has_offsets && !(f.input_offsets && f.output_offsets)))
-        return GRC_INVALID("%s is NULL", !f.scales          ? "Scales"
-                                         : !f.input_offsets ? "InputPixelOffsets"
-                                                            : "OutputPixelOffsets");
-    desc.mode = f.mode == GRADCL_DML_LINEAR ? GRADCL_RESAMPLE_LINEAR : GRADCL_RESAMPLE_NEAREST;
-    desc.rounding = !f.has_rounding                       ? GRADCL_ROUND_HALF_UP
-                    : f.rounding == GRADCL_DML_DECREASING ? GRADCL_ROUND_FLOOR
-                                                          : GRADCL_ROUND_CEIL;
-    for (uint32_t axis = 0; axis < f.count; axis++) {
-        if (!(f.scales[axis] > 0))
-            return GRC_INVALID("Scales[%u] must be above 0", axis);
-        desc.scale[axis] = f.scales[axis];
-        desc.input_offset[axis] = f.has_offsets ? f.input_offsets[axis] : 0;
-        desc.output_offset[axis] = f.has_offsets ? f.output_offsets[axis] : 0;
-    }
-    return (f.gradient ? gradcl_resample_grad_create : gradcl_resample_create)(context, &desc, op);
+static gradcl_status add_steps(grc_dml_translation *t, const source *sources, grc_port *ports, grc_dml_view *views) {
+    GRC_TRY(read_ports(t, sources, ports, views));
+    GRC_TRY(grc_sequence_create(t->context, t->type->name, ports, t->input_count + t->output_count,
+                                t->type->traits & GRC_DML_IN_PLACE, &t->op));
+    t->in = views;
+    t->out = views + t->input_count;
+    GRC_TRY(t->type->translate(t));
+    return t->status;
 }
 
-#define FORWARD .input = d->InputTensor, .output = d->OutputTensor
-#define GRADIENT .gradient = true, .input = d->InputGradientTensor, .output = d->OutputGradientTensor
-#define WINDOW                                                                                                         \
-    .count = d->DimensionCount, .strides = d->Strides, .window = d->WindowSize, .start = d->StartPadding,              \
-    .end = d->EndPadding
-#define DILATED .has_dilations = true, .dilations = d->Dilations
-#define AVERAGE WINDOW, .include_padding = d->IncludePadding != 0
-#define MAXIMUM WINDOW, .is_max = true
-#define SCALED .mode = d->InterpolationMode, .scales = d->Scales
-#define AXES                                                                                                           \
-    SCALED, .count = d->DimensionCount, .has_offsets = true, .input_offsets = d->InputPixelOffsets,                    \
-            .output_offsets = d->OutputPixelOffsets
-#define ROUNDED .has_rounding = true, .rounding = d->RoundingDirection
-
-#define TRANSLATE(TYPE, type, create, ...)                                                                             \
-    case GRADCL_DML_##TYPE: {                                                                                          \
-        const gradcl_dml_##type##_desc *d = desc->Desc;                                                                \
-        return grc_about(#TYPE, create(context, (fields){__VA_ARGS__}, op));                                           \
+static gradcl_status translate(grc_dml_translation *t) {
+    source sources[MOST_MEMBERS] = {{0}};
+    for (int i = 0; t->type->members[i].name; i++) {
+        bool is_output = t->type->members[i].traits & GRC_DML_OUTPUT;
+        sources[i] = source_of(t, i);
+        GRC_TRY(grc_dml_check_range(is_output ? "OutputCount" : "InputCount", sources[i].count, 1, MOST_PARTS));
+        *(is_output ? &t->output_count : &t->input_count) += (int)sources[i].count;
     }
+    size_t count = (size_t)grc_max(t->input_count + t->output_count, 1);
+    grc_port *ports = calloc(count, sizeof *ports);
+    grc_dml_view *views = calloc(count, sizeof *views);
+    gradcl_status status = ports && views ? add_steps(t, sources, ports, views) : GRC_NO_MEMORY();
+    free(ports);
+    free(views);
+    return status;
+}
 
 gradcl_status gradcl_dml_create(gradcl_context *context, const gradcl_dml_operator_desc *desc, gradcl_op **op) {
     GRC_REQUIRE_RESULT(op);
     GRC_REQUIRE(context);
     GRC_REQUIRE(desc);
+    grc_dml_translation t = {context, desc->Type, grc_dml_find_type(desc->Type), desc->Desc};
+    if (!t.type)
+        return GRC_UNSUPPORTED("Type %u is not one of DirectML's operator types", desc->Type);
+    if (!t.type->translate)
+        return GRC_UNSUPPORTED("%s (Type %u) is not supported, like all of DirectML's quantised and recurrent types",
+                               t.type->name, desc->Type);
     GRC_REQUIRE(desc->Desc);
-    switch (desc->Type) {
-        TRANSLATE(AVERAGE_POOLING, average_pooling, create_pooling, FORWARD, AVERAGE)
-        TRANSLATE(AVERAGE_POOLING1, average_pooling1, create_pooling, FORWARD, AVERAGE, DILATED)
-        TRANSLATE(AVERAGE_POOLING_GRAD, average_pooling_grad, create_pooling, GRADIENT, AVERAGE)
-        TRANSLATE(MAX_POOLING, max_pooling, create_pooling, FORWARD, MAXIMUM)
-        TRANSLATE(MAX_POOLING1, max_pooling1, create_pooling, FORWARD, MAXIMUM, .indices = d->OutputIndicesTensor)
-        TRANSLATE(MAX_POOLING2, max_pooling2, create_pooling, FORWARD, MAXIMUM, DILATED,
-                  .indices = d->OutputIndicesTensor)
-        TRANSLATE(MAX_POOLING_GRAD, max_pooling_grad, create_pooling, GRADIENT, MAXIMUM, DILATED,
-                  .forward_input = d->InputTensor)
-        TRANSLATE(RESAMPLE, resample, create_resampling, FORWARD, SCALED, .count = d->ScaleCount)
-        TRANSLATE(RESAMPLE1, resample1, create_resampling, FORWARD, AXES)
-        TRANSLATE(RESAMPLE2, resample2, create_resampling, FORWARD, AXES, ROUNDED)
-        TRANSLATE(RESAMPLE_GRAD, resample_grad, create_resampling, GRADIENT, AXES)
-        TRANSLATE(RESAMPLE_GRAD1, resample_grad1, create_resampling, GRADIENT, AXES, ROUNDED)
-    default:
-        return GRC_UNSUPPORTED("DirectML operator Type %u is not one of the pooling and resampling types", desc->Type);
-    }
+    gradcl_status status = grc_about(t.type->name, translate(&t));
+    if (status == GRADCL_OK)
+        *op = t.op;
+    else
+        gradcl_op_release(t.op);
+    return status;
 }

@@ -69,6 +69,8 @@ const grc_role grc_roles[GRC_ROLES] = {
     [GRADCL_COUNT] = {"count", GRADCL_I64},
     [GRADCL_STATE] = {"state", GRADCL_U32},
     [GRADCL_NEXT_STATE] = {"next_state", GRADCL_U32},
+    [GRADCL_INPUT] = {"input"},
+    [GRADCL_OUTPUT] = {"output"},
 };
 
 const char *gradcl_scalar_name(gradcl_scalar_role role) {

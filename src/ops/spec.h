@@ -5,7 +5,7 @@
 #include "core/arith.h"
 #include "ops/problem.h"
 
-enum { GRC_ROLES = GRADCL_NEXT_STATE + 1 };
+enum { GRC_ROLES = GRADCL_OUTPUT + 1 };
 enum { GRC_OWN_SHAPES = 4 };
 
 typedef struct grc_role {

@@ -5,6 +5,7 @@
 #include "backend/backend.h"
 #include "core/embedded.h"
 #include "runtime/bundle.h"
+#include "runtime/sequence.h"
 
 struct gradcl_stream {
     grc_references references; /* unused by a context's own stream, which counts on the context */
@@ -42,9 +43,31 @@ struct gradcl_buffer {
     grc_memory memory;
 };
 
+typedef struct grc_sequence_port {
+    grc_port given;
+    uint32_t kernel_access; /* a step may read back an output */
+    int64_t copy_offset;    /* of a protected input's room in the workspace, or -1 */
+} grc_sequence_port;
+
+typedef struct grc_sequence_step {
+    gradcl_op *op;
+    grc_location locations[GRC_TENSOR_SLOTS];
+    grc_scalars scalars;
+} grc_sequence_step;
+
+typedef struct grc_sequence {
+    const char *name;
+    bool works_in_place;
+    int64_t temporary_bytes, step_workspace_bytes, alignment; /* the workspace holds the two in this order */
+    grc_sequence_step *steps;
+    int step_count, input_count, port_count;
+    grc_sequence_port ports[];
+} grc_sequence;
+
 struct gradcl_op {
     grc_references references;
     gradcl_context *context;
+    grc_sequence *sequence; /* if it has one, it has no spec, choice or launches */
     grc_spec spec;
     grc_choice choice;
     grc_text line, solver_text;
@@ -100,8 +123,28 @@ grc_spec grc_spec_as_tuned(const gradcl_context *context, const grc_spec *spec);
 gradcl_status grc_op_create(gradcl_context *context, const grc_spec *spec, const char *solver, bool keep,
                             gradcl_op **op);
 
-/* Checks that a tensor fits where it is bound. */
+static inline const char *grc_op_name(const gradcl_op *op) {
+    return op->sequence ? op->sequence->name : op->spec.op->name;
+}
+
+/* The workspace is checked as one more output. */
+gradcl_operand grc_workspace_operand(const gradcl_op *op);
+int64_t grc_workspace_alignment(const gradcl_op *op);
+/* Both check that a tensor fits where it is bound. */
+gradcl_status grc_check_room(const gradcl_context *context, const char *name, const gradcl_operand *operand,
+                             int64_t alignment, const gradcl_buffer *buffer, uint64_t offset);
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset);
+
+/* `places` has the tensors and the workspace. `weights` may be NULL. */
+gradcl_status grc_op_enqueue(const gradcl_op *op, grc_queue queue, grc_place places[GRC_SLOTS], gradcl_weights *weights,
+                             const grc_scalars *scalars);
+
+void grc_sequence_free(grc_sequence *sequence);
+const gradcl_operand *grc_sequence_operand(const grc_sequence *sequence, uint32_t position);
+const gradcl_tensor *grc_sequence_tensor(const grc_sequence *sequence, gradcl_role role);
+gradcl_status grc_sequence_check(const gradcl_op *op, const gradcl_run_args *args);
+gradcl_status grc_sequence_enqueue(const gradcl_op *op, grc_queue queue, const gradcl_run_args *args,
+                                   grc_place workspace);
 
 gradcl_status grc_weights_check(const gradcl_weights *weights, const gradcl_op *op);
 /* Points GRC_WEIGHTS and GRC_PACKED at the object's copies, packing on `queue` if this arrangement is new. */

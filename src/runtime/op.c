@@ -56,6 +56,7 @@ void gradcl_op_release(gradcl_op *op) {
         return;
     for (int i = 0; i < GRC_MAX_LAUNCHES; i++)
         grc_memory_release(&op->launches[i].constants);
+    grc_sequence_free(op->sequence);
     grc_plan_free(&op->choice.plan);
     grc_text_free(&op->line);
     grc_text_free(&op->solver_text);
@@ -73,10 +74,14 @@ const char *gradcl_op_solver(const gradcl_op *op) {
 }
 
 uint64_t gradcl_op_workspace_bytes(const gradcl_op *op) {
+    if (op && op->sequence)
+        return (uint64_t)(op->sequence->temporary_bytes + op->sequence->step_workspace_bytes);
     return op ? (uint64_t)op->choice.plan.workspace_bytes : 0;
 }
 
 const gradcl_operand *gradcl_op_operand(const gradcl_op *op, uint32_t position) {
+    if (op && op->sequence)
+        return grc_sequence_operand(op->sequence, position);
     for (grc_slot slot = 0; op && slot < GRC_TENSOR_SLOTS; slot++)
         if (grc_has(&op->spec.problem, slot) && position-- == 0)
             return &op->spec.problem.operands[slot];
@@ -84,5 +89,7 @@ const gradcl_operand *gradcl_op_operand(const gradcl_op *op, uint32_t position) 
 }
 
 const gradcl_tensor *gradcl_op_tensor(const gradcl_op *op, gradcl_role role) {
+    if (op && op->sequence)
+        return grc_sequence_tensor(op->sequence, role);
     return op ? grc_tensor_in_role(&op->spec.problem, role) : NULL;
 }

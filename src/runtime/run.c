@@ -13,47 +13,55 @@ typedef struct bound {
     grc_scalars scalars;
 } bound;
 
-/* The workspace is checked as one more output. */
-static gradcl_operand operand_of(const gradcl_op *op, grc_slot slot) {
-    if (slot != GRC_WORKSPACE)
-        return op->spec.problem.operands[slot];
-    int64_t bytes = op->choice.plan.workspace_bytes;
+gradcl_operand grc_workspace_operand(const gradcl_op *op) {
+    int64_t bytes = (int64_t)gradcl_op_workspace_bytes(op);
     return (gradcl_operand){.access = GRADCL_READ_WRITE,
                             .tensor = {.type = GRADCL_F32, .rank = 1, .sizes = {bytes / 4}, .strides = {1}}};
+}
+
+static gradcl_operand operand_of(const gradcl_op *op, grc_slot slot) {
+    return slot == GRC_WORKSPACE ? grc_workspace_operand(op) : op->spec.problem.operands[slot];
 }
 
 static grc_word name_of(const gradcl_op *op, grc_slot slot) {
     return slot == GRC_WORKSPACE ? (grc_word){"workspace"} : grc_slot_name(&op->spec.problem, slot);
 }
 
-static uint64_t alignment_of(const gradcl_op *op, grc_slot slot) {
-    if (slot != GRC_WORKSPACE)
-        return (uint64_t)grc_element_bytes(grc_tensor(&op->spec.problem, slot));
+int64_t grc_workspace_alignment(const gradcl_op *op) {
     const grc_plan *plan = &op->choice.plan;
     int64_t bytes = sizeof(float);
     for (const grc_launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++)
         for (int i = 0; i < launch->buffer_count; i++)
             if (launch->buffers[i].slot == GRC_WORKSPACE)
                 bytes = grc_max(bytes, grc_types[launch->buffers[i].type].bytes);
-    return (uint64_t)bytes;
+    return bytes;
+}
+
+gradcl_status grc_check_room(const gradcl_context *context, const char *name, const gradcl_operand *operand,
+                             int64_t alignment, const gradcl_buffer *buffer, uint64_t offset) {
+    uint64_t needed = (uint64_t)grc_tensor_bytes(&operand->tensor);
+    if (buffer->context != context)
+        return GRC_INVALID("the buffer of %s belongs to another context", name);
+    if (offset % (uint64_t)alignment)
+        return GRC_INVALID("the offset of %s is %" PRIu64 "; it must be a multiple of its element size, %" PRId64, name,
+                           offset, alignment);
+    if (offset > buffer->memory.bytes || needed > buffer->memory.bytes - offset)
+        return GRC_INVALID("the buffer of %s is too small: it has %" PRIu64 " bytes but needs %" PRIu64
+                           " from offset %" PRIu64,
+                           name, buffer->memory.bytes, needed, offset);
+    if (operand->access & ~(uint32_t)buffer->memory.kernel_access)
+        return GRC_INVALID("the buffer of %s is %s-only", name,
+                           buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
+    return GRADCL_OK;
 }
 
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset) {
     gradcl_operand operand = operand_of(op, slot);
-    uint64_t needed = (uint64_t)grc_tensor_bytes(&operand.tensor), element = alignment_of(op, slot);
-    if (buffer->context != op->context)
-        return GRC_INVALID("the buffer of %s belongs to another context", name_of(op, slot).text);
-    if (offset % element)
-        return GRC_INVALID("the offset of %s is %" PRIu64 "; it must be a multiple of its element size, %" PRIu64,
-                           name_of(op, slot).text, offset, element);
-    if (offset > buffer->memory.bytes || needed > buffer->memory.bytes - offset)
-        return GRC_INVALID("the buffer of %s is too small: it has %" PRIu64 " bytes but needs %" PRIu64
-                           " from offset %" PRIu64,
-                           name_of(op, slot).text, buffer->memory.bytes, needed, offset);
-    if (operand.access & ~(uint32_t)buffer->memory.kernel_access)
-        return GRC_INVALID("the buffer of %s is %s-only", name_of(op, slot).text,
-                           buffer->memory.kernel_access == GRADCL_READ ? "read" : "write");
-    return GRADCL_OK;
+    int64_t alignment = slot == GRC_WORKSPACE ? grc_workspace_alignment(op) : grc_element_bytes(&operand.tensor);
+    /* Printing the name takes longer than the check, so only a failure pays for it. */
+    if (grc_check_room(op->context, "", &operand, alignment, buffer, offset) == GRADCL_OK)
+        return GRADCL_OK;
+    return grc_check_room(op->context, name_of(op, slot).text, &operand, alignment, buffer, offset);
 }
 
 static gradcl_status place(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset,
@@ -161,8 +169,6 @@ static gradcl_status read_scalars(const grc_problem *problem, const gradcl_run_a
 
 static gradcl_status bind_all(const gradcl_op *op, const gradcl_run_args *args, bound *run) {
     const grc_problem *problem = &op->spec.problem;
-    if (args->binding_count && !args->bindings)
-        return GRC_INVALID("bindings is NULL but binding_count is %u", args->binding_count);
     for (uint32_t i = 0; i < args->binding_count; i++)
         GRC_TRY(bind(op, &args->bindings[i], run));
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
@@ -170,27 +176,33 @@ static gradcl_status bind_all(const gradcl_op *op, const gradcl_run_args *args, 
             return GRC_INVALID("%s is not bound to a buffer", name_of(op, slot).text);
     if (args->workspace)
         GRC_TRY(place(op, GRC_WORKSPACE, args->workspace, args->workspace_offset, run));
-    return check_overlaps(op, run);
+    GRC_TRY(check_overlaps(op, run));
+    return read_scalars(problem, args, &run->scalars);
 }
 
-static gradcl_status enqueue(const gradcl_op *op, gradcl_stream *stream, bound *run) {
-    const grc_link *link = &op->context->link;
+gradcl_status grc_op_enqueue(const gradcl_op *op, grc_queue queue, grc_place places[GRC_SLOTS], gradcl_weights *weights,
+                             const grc_scalars *scalars) {
     const grc_plan *plan = &op->choice.plan;
-    if (!run->buffers[GRC_WORKSPACE]) {
-        if (stream->scratch.bytes < (uint64_t)plan->workspace_bytes) {
-            grc_memory_release(&stream->scratch); /* OpenCL keeps it until the work that uses it is done */
-            GRC_TRY(grc_memory_create(link, (uint64_t)plan->workspace_bytes, NULL, &stream->scratch));
-        }
-        run->places[GRC_WORKSPACE].handle = stream->scratch.handle;
-    }
-    grc_queue queue = {stream->queue.handle, op->watch};
-    run->places[GRC_PACKED] = run->places[GRC_WORKSPACE];
-    if (run->weights)
-        GRC_TRY(grc_weights_place(run->weights, op, queue, run->places));
+    places[GRC_PACKED] = places[GRC_WORKSPACE];
+    if (weights)
+        GRC_TRY(grc_weights_place(weights, op, queue, places));
     for (int i = 0; i < plan->launch_count; i++)
-        if (!(run->weights && plan->launches[i].packs_weights))
-            GRC_TRY(grc_launch_enqueue(link, queue, &op->launches[i], run->places, &run->scalars));
+        if (!(weights && plan->launches[i].packs_weights))
+            GRC_TRY(grc_launch_enqueue(&op->context->link, queue, &op->launches[i], places, scalars));
     return GRADCL_OK;
+}
+
+static gradcl_status enqueue(const gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *args, bound *run) {
+    uint64_t bytes = gradcl_op_workspace_bytes(op);
+    if (!args->workspace && stream->scratch.bytes < bytes) {
+        grc_memory_release(&stream->scratch); /* OpenCL keeps it until the work that uses it is done */
+        GRC_TRY(grc_memory_create(&op->context->link, bytes, NULL, &stream->scratch));
+    }
+    run->places[GRC_WORKSPACE] = args->workspace ? (grc_place){args->workspace->memory.handle, args->workspace_offset}
+                                                 : (grc_place){stream->scratch.handle};
+    grc_queue queue = {stream->queue.handle, op->watch};
+    return op->sequence ? grc_sequence_enqueue(op, queue, args, run->places[GRC_WORKSPACE])
+                        : grc_op_enqueue(op, queue, run->places, run->weights, &run->scalars);
 }
 
 static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *given) {
@@ -204,10 +216,11 @@ static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const g
         return GRC_INVALID("defer_flush is %u and reserved is %u; they must be 0 or 1, and 0", args.defer_flush,
                            args.reserved);
     GRC_TRY(grc_stream_resolve(op->context, &stream));
-    GRC_TRY(bind_all(op, &args, &run));
-    GRC_TRY(read_scalars(&op->spec.problem, &args, &run.scalars));
+    if (args.binding_count && !args.bindings)
+        return GRC_INVALID("bindings is NULL but binding_count is %u", args.binding_count);
+    GRC_TRY(op->sequence ? grc_sequence_check(op, &args) : bind_all(op, &args, &run));
     grc_lock_acquire(&stream->lock);
-    gradcl_status status = enqueue(op, stream, &run);
+    gradcl_status status = enqueue(op, stream, &args, &run);
     if (status == GRADCL_OK && args.done)
         status = gradcl_stream_record(stream, args.done);
     else if (status == GRADCL_OK && !args.defer_flush)
@@ -218,5 +231,5 @@ static gradcl_status check_and_run(gradcl_op *op, gradcl_stream *stream, const g
 
 gradcl_status gradcl_op_run(gradcl_op *op, gradcl_stream *stream, const gradcl_run_args *args) {
     GRC_REQUIRE(op);
-    return grc_about(op->spec.op->name, check_and_run(op, stream, args));
+    return grc_about(grc_op_name(op), check_and_run(op, stream, args));
 }

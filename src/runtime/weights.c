@@ -112,7 +112,7 @@ gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl
     GRC_REQUIRE(op);
     GRC_REQUIRE(buffer);
     if (!op->spec.problem.packed_weights)
-        return GRC_INVALID("%s: the operator was not created with packed weights", op->spec.op->name);
+        return GRC_INVALID("%s: the operator was not created with packed weights", grc_op_name(op));
     GRC_TRY(grc_stream_resolve(op->context, &stream));
     GRC_TRY(grc_check_binding(op, GRC_WEIGHTS, buffer, offset));
     gradcl_weights *made = calloc(1, sizeof *made);

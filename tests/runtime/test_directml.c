@@ -110,7 +110,7 @@ static void bad_descriptors_are_refused_by_member(void) {
     gradcl_op *op;
     REFUSED(gradcl_dml_create(shared_context(), NULL, &op), "desc is NULL");
     REFUSED(create(58, NULL, &op), "Desc is NULL");
-    FAILS(create(1, large, &op), GRADCL_ERROR_UNSUPPORTED, "Type 1");
+    FAILS(create(77, large, &op), GRADCL_ERROR_UNSUPPORTED, "LSTM");
     REFUSED(create(58, &(gradcl_dml_max_pooling_desc){NULL, small, WINDOW}, &op), "InputTensor is NULL");
     REFUSED(create(58, &(gradcl_dml_max_pooling_desc){large, small, 2, ones, NULL, none, none}, &op),
             "WindowSize is NULL");
