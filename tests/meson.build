@@ -36,7 +36,7 @@ suites = {
   'solvers/reference': [], 'solvers/solvers': [],
   'solvers/gpu_plans': source_folder, 'solvers/known_answers': [], 'solvers/gradients': [],
   'solvers/awkward_data': [], 'solvers/cpu_paths': [], 'conv/winograd': [],
-  'solvers/large': [], 'window/long_axes': [], 'elementwise/elementwise': [],
+  'solvers/large': [], 'index/index': [], 'window/long_axes': [], 'elementwise/elementwise': [],
   'elementwise/scalars': [], 'matmul/matmul': [], 'rows/rows': [], 'attention/attention': [], 'runtime/api': [],
   'runtime/directml': [], 'runtime/lines': [], 'runtime/tuning': [], 'model/derivatives': networks_dep,
   'model/layers': networks_dep, 'model/sequences': networks_dep, 'project/released': [source_folder, networks_dep],
@@ -51,7 +51,7 @@ support_dep = declare_dependency(sources: ['support/main.c', 'support/support.c'
                                  dependencies: [internal_dep, cunit])
 # The sweeps compile hundreds of kernels, so ./dev runs them apart.
 groups = {'large': 'large', 'reference': ['sweeps', 'reference'], 'gradients': 'sweeps', 'derivatives': 'sweeps',
-          'fragments': 'sweeps', 'cpu_paths': 'sweeps'}
+          'fragments': 'sweeps', 'index': 'sweeps', 'cpu_paths': 'sweeps'}
 foreach path, extra : suites
   folder = path.split('/')[0]
   name = path.split('/')[1]

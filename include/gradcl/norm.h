@@ -101,7 +101,7 @@ typedef struct gradcl_local_response_desc {
     uint32_t accumulate;        /* 1: the gradient adds to dx */
     gradcl_tensor x, y, dx, dy; /* x (or dx) needs sizes: N, C and any spatial axes */
     int64_t size;
-    float alpha, beta, shift; /* taken as they are. A line's defaults are 1e-4, 0.75 and 1. */
+    float alpha, beta, shift; /* all 0: 1e-4, 0.75 and 1 */
     uint32_t spatial;         /* 1: the window is on every spatial axis, and not on the channels */
 } gradcl_local_response_desc;
 

@@ -34,7 +34,7 @@ static uint64_t types_of(const grc_operator *op, gradcl_role role) {
     for (uint32_t type = 1; type < grc_type_count; type++)
         if (fixed == GRADCL_I64 ? grc_types[type].is_index : fixed ? type == fixed : grc_type_is(type, classes))
             types |= UINT64_C(1) << type;
-    return types;
+    return fixed || !op->family->only_types ? types : types & op->family->only_types;
 }
 
 /* These two fill in the one at `position`, if there is one, and return how many there are. */

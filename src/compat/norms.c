@@ -38,8 +38,7 @@ static gradcl_status read_batch_axes(const grc_dml_view *x, const grc_dml_view *
 
 /* Whether gradcl's batch normalisation, whose statistics are float32, does the job. */
 static bool is_usual_batch(const gradcl_tensor *x, uint32_t axes) {
-    return x->type == GRADCL_F32 && x->rank >= 2 && axes == (1U << x->rank) - 3 &&
-           grc_tensor_elements(x) > x->sizes[1];
+    return x->type == GRADCL_F32 && x->rank >= 2 && axes == (1U << x->rank) - 3 && grc_tensor_elements(x) > x->sizes[1];
 }
 
 static grc_dml_view channels_of(const grc_dml_view *view) {

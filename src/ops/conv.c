@@ -201,6 +201,8 @@ static int64_t workspace_budget(const grc_problem *problem) {
     return grc_problem_bytes(problem) * (is_transposed || problem->kind == GRC_CONV_BACKWARD_WEIGHTS ? 1 : 2);
 }
 
+GRC_SOLVERS_IN(conv);
+
 const grc_family grc_conv_family = {
     GRC_FAMILY_TABLES(operators, fields),
     GRC_FAMILY_DESC(conv, reserved),
@@ -223,4 +225,5 @@ const grc_family grc_conv_family = {
     .reference = grc_reference_conv,
     .flops = flops,
     .workspace_budget = workspace_budget,
+    .solvers = grc_conv_solvers,
 };

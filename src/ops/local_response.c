@@ -1,6 +1,9 @@
 /* Local response normalisation. */
 #include "ops/composed_family.h"
 
+#define USUAL_ALPHA 1e-4F
+#define USUAL_BETA 0.75F
+
 static const grc_operator operators[] = {
     {"local_response_norm", &grc_local_response_family, GRC_FORWARD, {GRC_FORWARD_ROLES}},
     {"local_response_norm_grad", &grc_local_response_family, GRC_GRADIENT, {GRC_ROLES_WITH_X}},
@@ -8,8 +11,8 @@ static const grc_operator operators[] = {
 
 static const grc_field fields[] = {
     {"size", GRC_AT(local_response, size), .type = GRC_FIELD_COUNT, .minimum = 1, .required = true},
-    {"alpha", GRC_AT(local_response, alpha), .type = GRC_FIELD_FLOAT, .line_default = 1e-4F},
-    {"beta", GRC_AT(local_response, beta), .type = GRC_FIELD_FLOAT, .line_default = 0.75F},
+    {"alpha", GRC_AT(local_response, alpha), .type = GRC_FIELD_FLOAT, .line_default = USUAL_ALPHA},
+    {"beta", GRC_AT(local_response, beta), .type = GRC_FIELD_FLOAT, .line_default = USUAL_BETA},
     {"shift", GRC_AT(local_response, shift), .type = GRC_FIELD_FLOAT, .line_default = 1},
     GRC_FLAG_FIELD(local_response, spatial, 0),
     GRC_ACCUMULATE_FIELD(local_response),
@@ -17,6 +20,11 @@ static const grc_field fields[] = {
 
 static gradcl_status make_problem(grc_spec *spec) {
     gradcl_local_response_desc *desc = &spec->desc.local_response;
+    if (desc->alpha == 0 && desc->beta == 0 && desc->shift == 0) {
+        desc->alpha = USUAL_ALPHA;
+        desc->beta = USUAL_BETA;
+        desc->shift = 1;
+    }
     if (desc->spatial && desc->x.rank < 3)
         return GRC_INVALID("spatial is 1, but x is %s, which has no spatial axis", grc_tensor_shape(&desc->x).text);
     spec->problem.composed = (grc_composed){desc->spatial ? (1U << desc->x.rank) - 4 : 2, .size = desc->size,

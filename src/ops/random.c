@@ -67,6 +67,7 @@ const grc_family grc_random_family = {
     .switches = {[GRADCL_STATE] = "state"},
     .reserved_offset = GRC_AT(random, reserved),
     .takes_any_tensor = true,
+    .only_types = 1U << GRADCL_F32 | 1U << GRADCL_F16 | 1U << GRADCL_BF16 | 1U << GRADCL_U32,
     .rank_of = rank_of,
     .make_problem = make_problem,
     .random_keys = random_keys,

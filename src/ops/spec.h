@@ -76,6 +76,7 @@ typedef struct grc_family {
     const char *switches[GRC_ROLES]; /* the flag that brings in each optional tensor */
     size_t reserved_offset;          /* of a uint32_t that must be 0; 0 for none */
     bool takes_any_tensor;           /* of any type, of rank 0, or empty on any axis */
+    uint32_t only_types;             /* if not 0, a bit for each type that it takes even so */
     bool lacks_doubles;              /* even so; and then its gradients take floats alone */
     bool infers_output_types;        /* so that a line's `type` does not speak for y */
     bool lists_its_tensors;          /* a line gives the shape of every x and y that it has several of */
@@ -101,7 +102,7 @@ typedef struct grc_family {
     /* ---- Solving it ---- */
     double (*flops)(const grc_problem *problem);             /* NULL where memory sets the cost */
     int64_t (*workspace_budget)(const grc_problem *problem); /* NULL: the bytes of its tensors */
-    const struct grc_solver *const *solvers;                 /* ended by NULL; NULL where its operators have kinds */
+    const struct grc_solver *const *solvers; /* ended by NULL; NULL if all that serve it name its kinds */
 } grc_family;
 
 /* What tensors are filled with for a check. */

@@ -18,9 +18,9 @@ ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "bench"))
 import publish  # noqa: E402
 
-OTHER = "embedding w=5x4 indices=6"  # only the generic solver takes it, so nothing can stand in
+OTHER = "adaptive_max_pool x=1x1x5 y=1x1x2"  # all its solvers have one kernel, so nothing can stand in
 QUICK = ["--cases=0", "--seconds=0.01", GENERIC, OTHER]
-HANG_AT_OTHER = BAD | {"BAD_SOURCE": "embedding_generic", "BAD_ACTION": "hang"}
+HANG_AT_OTHER = BAD | {"BAD_SOURCE": "region_max", "BAD_ACTION": "hang"}
 
 
 class ReportTest(CliTest):
@@ -68,7 +68,7 @@ class Report(ReportTest):
         self.assertGreater(min(limits["gflops"], limits["gbps"], *(timing["ms"] for timing in timings)), 0)
         sources = [(timing["kind"], timing["source"]) for timing in timings]
         self.assertEqual(sources, [("untuned", "guess")] * 2 + [("tuned", "tuned")] * 2)
-        self.assertRegex(self.page(), rf"\| `{OTHER}` \| `embedding_generic` \|( [\d.]+ \|){{4}}\n")
+        self.assertRegex(self.page(), rf"\| `{OTHER}` \| `region_max_cpu` \|( [\d.]+ \|){{4}}\n")
         self.gradcl("cache", "merge", "out/tuning.jsonl", GRADCL_CACHE_DIR="fresh")
         explained = json.loads(self.gradcl("explain", "--json", OTHER, GRADCL_CACHE_DIR="fresh"))
         self.assertEqual(explained["source"], "tuned")
@@ -151,7 +151,7 @@ class Report(ReportTest):
     def test_a_bad_kernel_is_a_finding_and_the_rest_goes_on(self):
         for action, word in (("crash", "crashed"), ("hang", "hung"), ("wrong", "should be"), ("build", "broken")):
             self.begin()
-            bad = BAD | {"BAD_SOURCE": "embedding_generic", "BAD_ACTION": action}
+            bad = BAD | {"BAD_SOURCE": "region_max", "BAD_ACTION": action}
             timeout = 4 if action == "hang" else 60  # by then, the driver has the other kernel in its own cache
             self.report("--cases=0", "--seconds=0", f"--timeout={timeout}", OTHER, GENERIC, **bad)
             failed, passed = self.results("untuned")
@@ -165,7 +165,7 @@ class Report(ReportTest):
         self.report("--cases=1", "--seconds=0", GENERIC, BAD_SOURCE="KERNEL", BAD_ACTION="crash", **BAD)
         cases = {case["solver"]: case for case in self.results("verify")}
         self.assertEqual(len(cases), len(self.results("verify")))
-        self.assertIn("crashed", cases["embedding_generic"]["error"])
+        self.assertIn("crashed", cases["region_max_generic"]["error"])
         self.assertIn("crashed", cases["pool_generic"]["error"])
         self.gradcl("verify", "--solver", cases["pool_generic"]["config"], cases["pool_generic"]["problem"])
 

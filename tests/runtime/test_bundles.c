@@ -2,6 +2,16 @@
 #include "faults.h"
 #include "support.h"
 
+/* The operators of solvers in tiers share their kinds of launches, so a few stand for all: rounds, steps, a seed. */
+static grc_path tiered_line_for(const grc_operator *op) {
+    static const char *const lines[] = {"sort x=9000", "embedding_grad w=5x19 indices=2x8", "dropout x=50",
+                                        "lp_normalize x=3x9 axes=1"};
+    for (int i = 0; i < GRC_COUNT(lines); i++)
+        if (grc_is_word(op->name, lines[i], strcspn(lines[i], " ")))
+            return grc_path_of("%s", lines[i]);
+    return grc_path_of("fill y=7");
+}
+
 static grc_path line_for(const grc_operator *op, int size) {
     if (op->family == &grc_conv_family)
         return grc_path_of("%s x=2x4x%dx9 w=4x4x3x2 stride=2 bias=1 weights=packed", op->name, size);
@@ -9,8 +19,9 @@ static grc_path line_for(const grc_operator *op, int size) {
         return grc_path_of("%s x=2x4x%dx9 w=9x5 bias=1", op->name, size);
     if (op->family == &grc_attention_family)
         return grc_path_of("%s query=2x4x%dx9 key=2x2x5x9 value=2x2x5x3 dropout=0.5", op->name, size);
-    if (op->family == &grc_embedding_family)
-        return grc_path_of("%s w=5x9 indices=2x%d", op->name, size);
+    if (op->kind >= GRC_MOVES || op->family == &grc_adaptive_pool_family ||
+        op->family->solvers == grc_random_family.solvers || op->family->solvers == grc_normalize_family.solvers)
+        return tiered_line_for(op);
     if (op->family == &grc_pool_family)
         return grc_path_of("%s x=2x4x%dx9 window=3 stride=2", op->name, size);
     if (op->family == &grc_pixel_shuffle_family || op->family == &grc_pad_family)
