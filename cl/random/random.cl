@@ -14,6 +14,7 @@
 #define NORMAL 1
 #define BITS 2
 
+#define SCALAR float
 #define AS_FLOATS(words) AS(float, VEC, words)
 #define FRACTION(words, digits)                                                                                        \
     (CONVERT(float, VEC, AS(int, VEC, (words) >> (32 - (digits)))) * (1.0f / (1 << (digits))))

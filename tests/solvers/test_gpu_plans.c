@@ -47,9 +47,7 @@ static void check_gpu_choice(const grc_device *device, const grc_spec *spec, int
     bool has_empty = false;
     for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
         has_empty |= grc_has(problem, slot) && !grc_tensor_elements(grc_tensor(problem, slot));
-    bool is_only_solver = !problem->op->family->solvers[1];
-    CHECK(!choice.solver->is_generic || is_only_solver || has_empty ||
-          (problem->spatial_rank ? problem->spatial_rank > 3 : rank > 3));
+    CHECK(!choice.solver->is_generic || has_empty || (problem->spatial_rank ? problem->spatial_rank > 3 : rank > 3));
     *workspace_bytes = choice.plan.workspace_bytes;
     grc_plan_free(&choice.plan);
 }
