@@ -35,7 +35,8 @@ GRADCL_API gradcl_status gradcl_layer_create_conv_transpose(gradcl_layer *input,
 GRADCL_API void gradcl_layer_retain(gradcl_layer *layer);
 GRADCL_API void gradcl_layer_release(gradcl_layer *layer);
 
-/* A parameter's value, which lives as long as the layer. Every layer also answers to "name", "type" and "shape". */
+/* A parameter's value, which lives as long as the layer. Every layer also answers to "name", "type" and "shape", and
+ * docs/models.md has the other keys that can only be read. */
 GRADCL_API gradcl_status gradcl_layer_get(const gradcl_layer *layer, const char *key, const char **value);
 
 /* ---- Making a model ---- */

@@ -1,6 +1,8 @@
 /* Checking layers and inferring their shapes. The operators' own rules do most of it. */
 #include "model/graph.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,6 +124,16 @@ static gradcl_status infer_by_operator(grc_node *node, const gradcl_tensor *inpu
     return status;
 }
 
+static void print_counts(grc_node *node, const gradcl_tensor *inputs) {
+    int64_t count = 0;
+    for (int kind = 0; kind < GRC_TRAINED_KINDS; kind++)
+        if (node->weights[kind].rank && !*grc_text_of(node->parameters, grc_weight_kinds[kind].sharing))
+            count += grc_tensor_elements(&node->weights[kind]);
+    snprintf(node->trainable_text, sizeof node->trainable_text, "%" PRId64, count);
+    if (node->input_count && inputs->rank > 1)
+        snprintf(node->depth_text, sizeof node->depth_text, "%" PRId64, inputs->sizes[1]);
+}
+
 static gradcl_status read_node(const char *type, const gradcl_tensor *inputs, grc_node *node) {
     GRC_TRY(check_name(node->name));
     GRC_TRY(grc_find_layer_type(type, &node->type));
@@ -141,6 +153,7 @@ static gradcl_status read_node(const char *type, const gradcl_tensor *inputs, gr
     GRC_TRY(grc_tensor_check_only_batch_is_empty("its output", &node->shape));
     GRC_TRY(grc_tensor_complete("its output", &node->shape));
     node->shape_text = grc_tensor_shape(&node->shape);
+    print_counts(node, inputs);
     return GRADCL_OK;
 }
 
@@ -148,16 +161,25 @@ gradcl_status grc_node_read(json_t *layer, const gradcl_tensor *inputs, int inpu
     node->name = grc_text_of(layer, "name");
     node->parameters = json_object_get(layer, "parameters");
     node->input_count = input_count;
+    node->input_name = json_string_value(json_array_get(json_object_get(layer, "inputs"), 0));
     return grc_about_layer(node->name, read_node(grc_text_of(layer, "type"), inputs, node));
 }
 
 gradcl_status grc_node_get(const grc_node *node, const char *key, const char **value) {
-    if (strcmp(key, "name") == 0)
+    if (strcmp(key, "name") == 0 || strcmp(key, "output_layer") == 0)
         *value = node->name;
     else if (strcmp(key, "type") == 0)
         *value = node->type->name;
     else if (strcmp(key, "shape") == 0)
         *value = node->shape_text.text;
+    else if (strcmp(key, "num_trainable_params") == 0)
+        *value = node->trainable_text;
+    else if (strcmp(key, "input_layer") == 0 && node->input_name)
+        *value = node->input_name;
+    else if (strcmp(key, "input_depth") == 0 && *node->depth_text)
+        *value = node->depth_text;
+    else if (strcmp(key, "padding_type") == 0 && *grc_text_of(node->parameters, "padding"))
+        *value = grc_text_of(node->parameters, "padding");
     else
         return grc_about_layer(node->name, grc_find_parameter(&node->type->parameters, node->parameters, key, value));
     return GRADCL_OK;

@@ -156,6 +156,8 @@ struct grc_node {
     gradcl_tensor weights[GRC_WEIGHT_KINDS]; /* rank 0 where it has none of its own */
     int owners[GRC_WEIGHT_KINDS];            /* the layer whose weight it uses: itself, unless it shares */
     grc_word shape_text;
+    const char *input_name;                  /* of its first input */
+    char depth_text[24], trainable_text[24]; /* that input's channels, and its own weights' elements */
 };
 
 typedef struct grc_graph {

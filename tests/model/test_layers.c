@@ -20,6 +20,11 @@ static void halcons_defaults_and_shapes_hold(void) {
                                               {"groups", "1"},
                                               {"padding", "half_kernel_size"},
                                               {"name", "up"},
+                                              {"input_depth", "4"},
+                                              {"input_layer", "x"},
+                                              {"output_layer", "up"},
+                                              {"padding_type", "half_kernel_size"},
+                                              {"num_trainable_params", "222"},
                                               {"shape", "1x6x3x3"}};
     gradcl_layer *x, *up, *down;
     const char *value;
@@ -30,6 +35,11 @@ static void halcons_defaults_and_shapes_hold(void) {
         CHECK(strcmp(value, defaults[i][1]) == 0);
     }
     REFUSED(gradcl_layer_get(up, "colour", &value), "layer 'up': there is no parameter 'colour'");
+    REFUSED(gradcl_layer_get(x, "input_layer", &value), "layer 'x': there is no parameter 'input_layer'");
+    OK(gradcl_layer_create_conv(up, "down", 3, 2, 4, 1, NULL, "shared_weight=other", &down));
+    OK(gradcl_layer_get(down, "num_trainable_params", &value));
+    CHECK(strcmp(value, "4") == 0);
+    gradcl_layer_release(down);
     OK(gradcl_layer_create_conv(up, "down", 3, 2, 4, 1, "half_kernel_size", NULL, &down));
     gradcl_layer_release(x);
     gradcl_layer_release(up);
