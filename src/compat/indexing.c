@@ -23,6 +23,7 @@ static void add_gather(grc_dml_translation *t, gradcl_index_form form, uint32_t 
 
 static void add_scatter(grc_dml_translation *t, gradcl_index_form form, uint32_t axis, const grc_dml_view *x,
                         const grc_dml_view *indices, const grc_dml_view *updates, const grc_dml_view *y) {
+    grc_sequence_protect_input(t->op, x->at.port);
     GRC_DML_STEP(t, gradcl_scatter_create,
                  &GRADCL_GATHER_DESC(.form = form, .x = x->tensor, .indices = indices->tensor,
                                      .updates = updates->tensor, .y = y->tensor, .axis = axis),

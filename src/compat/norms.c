@@ -209,22 +209,30 @@ gradcl_status grc_dml_mean_variance_norm(grc_dml_translation *t) {
     return GRADCL_OK;
 }
 
-#define LOCAL_RESPONSE_OF(d, ...)                                                                                      \
+#define LOCAL_RESPONSE_OF(d)                                                                                           \
     GRADCL_LOCAL_RESPONSE_DESC(.size = (d)->LocalSize, .alpha = (d)->Alpha, .beta = (d)->Beta, .shift = (d)->Bias,     \
-                               .spatial = !(d)->CrossChannel, .x = t->in->tensor, __VA_ARGS__)
+                               .spatial = !(d)->CrossChannel)
 
 gradcl_status grc_dml_local_response(grc_dml_translation *t) {
     const gradcl_dml_local_response_normalization_desc *d = t->desc;
     const gradcl_dml_local_response_normalization_grad_desc *grad = t->desc;
     bool is_gradient = t->code == GRADCL_DML_LOCAL_RESPONSE_NORMALIZATION_GRAD;
-    GRC_TRY(grc_dml_check_range("LocalSize", is_gradient ? grad->LocalSize : d->LocalSize, 1, INT32_MAX));
-    if (is_gradient)
-        GRC_DML_STEP(t, gradcl_local_response_norm_grad_create,
-                     &LOCAL_RESPONSE_OF(grad, .dy = t->in[1].tensor, .dx = t->out->tensor), {GRADCL_X, t->in},
-                     {GRADCL_DY, &t->in[1]}, {GRADCL_DX, t->out});
-    else
-        GRC_DML_STEP(t, gradcl_local_response_norm_create, &LOCAL_RESPONSE_OF(d, .y = t->out->tensor),
-                     {GRADCL_X, t->in}, {GRADCL_Y, t->out});
+    gradcl_local_response_desc desc = is_gradient ? LOCAL_RESPONSE_OF(grad) : LOCAL_RESPONSE_OF(d);
+    GRC_TRY(grc_dml_check_range("LocalSize", (uint32_t)desc.size, 1, INT32_MAX));
+    desc.shift = desc.beta == 0 ? 1 : desc.shift; /* it has no effect then, and three zeros would mean the defaults */
+    /* DirectML divides a window's sum by its side, and gradcl by its area. */
+    for (uint32_t axis = 3; axis < t->in->tensor.rank && desc.spatial; axis++)
+        desc.alpha *= (float)desc.size;
+    desc.x = t->in->tensor;
+    if (is_gradient) {
+        desc.dy = t->in[1].tensor;
+        desc.dx = t->out->tensor;
+        GRC_DML_STEP(t, gradcl_local_response_norm_grad_create, &desc, {GRADCL_X, t->in}, {GRADCL_DY, &t->in[1]},
+                     {GRADCL_DX, t->out});
+    } else {
+        desc.y = t->out->tensor;
+        GRC_DML_STEP(t, gradcl_local_response_norm_create, &desc, {GRADCL_X, t->in}, {GRADCL_Y, t->out});
+    }
     return GRADCL_OK;
 }
 

@@ -119,8 +119,8 @@ gradcl_tensor grc_dml_reduced_shape(gradcl_tensor shape, uint32_t axes);
 
 /* ---- steps.c ---- */
 
-typedef struct grc_dml_use {
-    gradcl_role role; /* 0 ends a list */
+typedef struct grc_dml_use { /* NOLINT(clang-analyzer-optin.performance.Padding): most leave out the index */
+    gradcl_role role;        /* 0 ends a list */
     const grc_dml_view *view;
     uint32_t index;
 } grc_dml_use;

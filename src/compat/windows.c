@@ -36,24 +36,23 @@ typedef struct pooling {
 #define AVERAGE WINDOW, .includes_padding = d->IncludePadding != 0
 #define MAXIMUM WINDOW, .is_max = true
 #define LP WINDOW, .is_lp = true, .power = d->P
-#define READ(TYPE, type, ...)                                                                                          \
+#define READ(shape, TYPE, type, ...)                                                                                   \
     if (t->code == GRADCL_DML_##TYPE) {                                                                                \
         const gradcl_dml_##type##_desc *d = t->desc;                                                                   \
-        members = (MEMBERS){__VA_ARGS__};                                                                              \
+        members = (shape){__VA_ARGS__};                                                                                \
     }
 
 static pooling pooling_of(const grc_dml_translation *t) {
-    typedef pooling MEMBERS;
     pooling members = {0};
-    READ(AVERAGE_POOLING, average_pooling, AVERAGE)
-    READ(AVERAGE_POOLING1, average_pooling1, AVERAGE, DILATED)
-    READ(AVERAGE_POOLING_GRAD, average_pooling_grad, AVERAGE, .is_gradient = true)
-    READ(MAX_POOLING, max_pooling, MAXIMUM)
-    READ(MAX_POOLING1, max_pooling1, MAXIMUM)
-    READ(MAX_POOLING2, max_pooling2, MAXIMUM, DILATED)
-    READ(MAX_POOLING_GRAD, max_pooling_grad, MAXIMUM, DILATED, .is_gradient = true)
-    READ(LP_POOLING, lp_pooling, LP)
-    READ(LP_POOLING1, lp_pooling1, LP, DILATED)
+    READ(pooling, AVERAGE_POOLING, average_pooling, AVERAGE)
+    READ(pooling, AVERAGE_POOLING1, average_pooling1, AVERAGE, DILATED)
+    READ(pooling, AVERAGE_POOLING_GRAD, average_pooling_grad, AVERAGE, .is_gradient = true)
+    READ(pooling, MAX_POOLING, max_pooling, MAXIMUM)
+    READ(pooling, MAX_POOLING1, max_pooling1, MAXIMUM)
+    READ(pooling, MAX_POOLING2, max_pooling2, MAXIMUM, DILATED)
+    READ(pooling, MAX_POOLING_GRAD, max_pooling_grad, MAXIMUM, DILATED, .is_gradient = true)
+    READ(pooling, LP_POOLING, lp_pooling, LP)
+    READ(pooling, LP_POOLING1, lp_pooling1, LP, DILATED)
     return members;
 }
 
@@ -124,14 +123,13 @@ typedef struct resampling {
 #define ROUNDED .has_rounding = true, .rounding = d->RoundingDirection
 
 static resampling resampling_of(const grc_dml_translation *t) {
-    typedef resampling MEMBERS;
     resampling members = {0};
-    READ(RESAMPLE, resample, d->InterpolationMode, d->ScaleCount, d->Scales)
-    READ(RESAMPLE1, resample1, AXES)
-    READ(RESAMPLE2, resample2, AXES, ROUNDED)
-    READ(RESAMPLE3, resample3, AXES, ROUNDED, .is_antialiased = d->Antialiased != 0)
-    READ(RESAMPLE_GRAD, resample_grad, AXES, .is_gradient = true)
-    READ(RESAMPLE_GRAD1, resample_grad1, AXES, ROUNDED, .is_gradient = true)
+    READ(resampling, RESAMPLE, resample, d->InterpolationMode, d->ScaleCount, d->Scales)
+    READ(resampling, RESAMPLE1, resample1, AXES)
+    READ(resampling, RESAMPLE2, resample2, AXES, ROUNDED)
+    READ(resampling, RESAMPLE3, resample3, AXES, ROUNDED, .is_antialiased = d->Antialiased != 0)
+    READ(resampling, RESAMPLE_GRAD, resample_grad, AXES, .is_gradient = true)
+    READ(resampling, RESAMPLE_GRAD1, resample_grad1, AXES, ROUNDED, .is_gradient = true)
     return members;
 }
 

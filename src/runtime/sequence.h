@@ -31,7 +31,7 @@ int64_t grc_sequence_reserve(gradcl_op *op, const gradcl_tensor *tensor);
 /* Takes over `step`, even if it fails. `locations` are in the order of its operands, and `scalars` are s0 to s7. */
 gradcl_status grc_sequence_add(gradcl_op *op, gradcl_op *step, const grc_location *locations,
                                const double scalars[GRC_STEP_SCALARS]);
-/* For steps that cannot work in place: a run that would overwrite this input gives them a copy of it. */
+/* Lets an output be this input, though the steps cannot work in place: such a run gives them a copy of it. */
 void grc_sequence_protect_input(gradcl_op *op, int port);
 /* Says that an output's old values count. */
 void grc_sequence_update_output(gradcl_op *op, int port);

@@ -2,10 +2,11 @@
  * so bindings are searched where the caller has them. */
 #include "runtime/objects.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): binding is declared */
 #define EACH_BINDING(binding, args)                                                                                    \
-    for (const gradcl_binding *binding = (args)->bindings,                                                             \
-                              *end = (binding) ? (binding) + (args)->binding_count : NULL;                             \
-         (binding) != end; (binding)++) /* NOLINT(bugprone-macro-parentheses): binding is declared */
+    for (const gradcl_binding *binding = (args)->bindings;                                                             \
+         binding && binding < (args)->bindings + (args)->binding_count; binding++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL if there is none. */
 static const grc_sequence_port *port_of(const grc_sequence *sequence, const gradcl_binding *binding) {
@@ -62,11 +63,13 @@ static bool overlap(const gradcl_binding *a, const gradcl_tensor *of_a, const gr
 }
 
 static gradcl_status check_pair(const grc_sequence *sequence, const gradcl_binding *a, const gradcl_binding *b) {
-    const grc_port *first = &port_of(sequence, a)->given, *second = &port_of(sequence, b)->given;
+    const grc_sequence_port *of_a = port_of(sequence, a), *of_b = port_of(sequence, b);
+    const grc_port *first = &of_a->given, *second = &of_b->given;
+    bool may_share = sequence->works_in_place || of_a->copy_offset >= 0 || of_b->copy_offset >= 0;
     if (!((first->operand.access | second->operand.access) & GRADCL_WRITE) ||
         !overlap(a, &first->operand.tensor, b, &second->operand.tensor))
         return GRADCL_OK;
-    if (sequence->works_in_place && first->operand.role != second->operand.role && root_offset(a) == root_offset(b) &&
+    if (may_share && first->operand.role != second->operand.role && root_offset(a) == root_offset(b) &&
         grc_same_storage(&first->operand.tensor, &second->operand.tensor))
         return GRADCL_OK;
     return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", first->name, second->name);
