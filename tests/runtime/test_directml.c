@@ -186,7 +186,7 @@ static void the_usual_layers_are_one_operator(void) {
     check_line(GRADCL_DML_MEAN_VARIANCE_NORMALIZATION2,
                &(gradcl_dml_mean_variance_normalization2_desc){FLOATS(2, 4), FLOATS(1, 4), NULL, FLOATS(2, 4), 1, ones,
                                                                0, 1, 1e-5F},
-               "rms_norm x=2x4 affine=1");
+               "rms_norm x=2x4 axis=1 affine=1");
 }
 
 static void tensors_are_bound_by_position(void) {
