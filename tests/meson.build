@@ -88,6 +88,11 @@ if unsanitized and with_numpy.found() and run_command(with_numpy, '-c', 'import 
     test(name, with_numpy, args: files(folder / 'test_' + name + '.py'), env: test_env + package,
          depends: [program, library_gradcl.get_shared_lib()], timeout: 600, suite: 'default')
   endforeach
+  foreach name, group : {'layout': 'default', 'examples': 'default', 'formulas': 'sweeps'}
+    test('directml_' + name, with_numpy, args: files('directml/test_' + name + '.py'),
+         env: test_env + package + {'CC': ' '.join(cc.cmd_array())}, depends: library_gradcl.get_shared_lib(),
+         timeout: 900, suite: group)
+  endforeach
 endif
 
 foreach target : ['line', 'table', 'npy', 'model']
