@@ -93,6 +93,10 @@ if unsanitized and with_numpy.found() and run_command(with_numpy, '-c', 'import 
          env: test_env + package + {'CC': ' '.join(cc.cmd_array())}, depends: library_gradcl.get_shared_lib(),
          timeout: 900, suite: group)
   endforeach
+  helpers = environment(test_env + package)
+  helpers.append('PYTHONPATH', meson.current_source_dir() / 'directml')
+  test('directml_steps', with_numpy, args: files('runtime/test_directml_steps.py'), env: helpers,
+       depends: library_gradcl.get_shared_lib(), timeout: 900, suite: 'sweeps')
 endif
 
 foreach target : ['line', 'table', 'npy', 'model']
