@@ -148,8 +148,41 @@ INLINE void write_stretches(SIZES, tensors t, point p, element *to, idx count, r
     }
 }
 
+#if COLUMNS_LOOK_UP && TUPLE == 1 && !IS_FLAT && !RULES && !INVERTS && PICKS_LANES
+#define GATHERS_LANES 1
+
+/* One element for each of `count` neighbouring indices, which are checked a vector at a time. */
+INLINE void gather_lanes(SIZES, tensors t, point p, element *to, idx count) {
+    typedef VECTOR(idx, VEC) offsets;
+    typedef indices_t __attribute__((ext_vector_type(VEC), aligned(sizeof(indices_t)))) given_lanes;
+    idx size = sz->table_size[0], stride = sz->table_stride[0], skipped = sz->skipped, step = sz->src_stride[0];
+    element outer = (element)BITS_IN(outer);
+    __global const element *from = t.src + p.src, *next_row = from + (sz->rank > 1 ? sz->src_stride[1] : 0);
+    EACH_VECTOR(i, count) {
+        given_lanes given = *(__global const given_lanes *)(t.indices + p.index + i);
+        PREFETCH(t.indices + p.index + i + CHUNK / 4);
+        PREFETCH(next_row + i);
+        offsets at = PASTE(PASTE(convert_, VECTOR(idx, VEC)), _sat)(given);
+        at += at < 0 ? size : 0;
+        offsets safe = MIN(MAX(at, (offsets)0), (offsets)(size - 1)), offset = safe * stride;
+        offsets is_inside = (CLAMPS ? (offsets)-1 : safe == at) & (offset != skipped);
+        offset += (i + CONVERT(idx, VEC, LANE_NUMBERS)) * step;
+#define PICK(lane) from[offset[lane]]
+        lanes picked = (lanes)(EACH_LANE(PICK)), mask = __builtin_convertvector(is_inside, lanes);
+#undef PICK
+        PUT_LANES(__private, to + i, (picked & mask) | (outer & ~mask));
+    }
+}
+#endif
+
 INLINE void write_cells(SIZES, tensors t, point p, element *to, idx count, row_block rows) {
     idx cell = sz->cell;
+#ifdef GATHERS_LANES
+    if (cell == 1 && count >= VEC && sz->index_stride[0] == 1 && sz->table_size[0] > 0) {
+        gather_lanes(sz, t, p, to, count);
+        return;
+    }
+#endif
     if (COLUMNS_LOOK_UP && cell == 1) {
         NO_UNROLL
         for (idx i = 0; i < count; i++, advance(sz, &p, 0, 1))

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define LATER_PARTS(role) [GRC_STATE + 1] = role, role, role, role, role, role, role
+#define LATER_PARTS(role) [GRC_STATE + 1] = (role), (role), (role), (role), (role), (role), (role)
 
 static const grc_operator operators[] = {
     {"join", &grc_join_family, GRC_FORWARD, {GRC_FORWARD_ROLES, LATER_PARTS(GRADCL_X)}, GRC_MOVES},

@@ -185,7 +185,7 @@ class Report(ReportTest):
 
     def test_tuning_goes_round_a_candidate_that_crashes(self):
         self.begin()
-        self.report("--cases=0", "--seconds=0.01", OTHER, BAD_SOURCE="GROUP_SIZE 64", BAD_ACTION="crash", **BAD)
+        self.report("--cases=0", "--seconds=0.01", GENERIC, BAD_SOURCE="GROUP_SIZE 64", BAD_ACTION="crash", **BAD)
         (candidate,), (tuned,) = self.results("candidate"), self.results("tuned")
         self.assertIn("group=64", candidate["config"])
         self.assertNotEqual(tuned["record"]["parameters"]["group"], 64)

@@ -147,7 +147,7 @@ void grc_plan_adding_up(grc_job *job) {
         terms = grc_saturating_mul(terms, most_terms(&maps[axis]) - maps[axis].count);
     }
     int64_t columns = grc_on_cpu(job) ? grc_min(sizes[0], CPU_COLUMNS) : 1, pieces = grc_ceil_div(sizes[0], columns);
-    int64_t units = grc_tensor_elements(dst) / sizes[0] * pieces;
+    int64_t units = grc_tensor_elements(dst) / grc_max(sizes[0], 1) * pieces;
     int64_t turns = grc_turns_of(
         job, units,
         columns * grc_ceil_div(grc_tensor_elements(grc_tensor(job->problem, GRC_SRC)), grc_tensor_elements(dst)));

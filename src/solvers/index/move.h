@@ -54,7 +54,7 @@ void grc_append_digit(grc_digit *digits, int *count, grc_digit digit);
 /* The sizes size, dst_stride, src_stride and index_stride. */
 void grc_describe_digits(grc_launch *launch, const grc_digit *digits, int count);
 /* For cl/index/lookups.cl, with the buffer indices. */
-void grc_describe_lookup(grc_launch *launch, const grc_lookup *lookup);
+void grc_describe_lookup(grc_launch *launch, const grc_lookup *given);
 void grc_plan_move(grc_job *job, grc_move move);
 
 /* ---- move_recipes.c ---- */
