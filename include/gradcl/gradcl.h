@@ -13,6 +13,7 @@
 #include <gradcl/dropout.h>
 #include <gradcl/elementwise.h>
 #include <gradcl/embedding.h>
+#include <gradcl/graph.h>
 #include <gradcl/indexing.h>
 #include <gradcl/loss.h>
 #include <gradcl/matmul.h>
