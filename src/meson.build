@@ -162,5 +162,6 @@ library_sources += configure_file(input: 'solvers/registry.c.in', output: 'regis
   'FOLDER_LISTS': folder_lists,
 })
 
+subdir('graph')
 subdir('model')
 subdir('cli')

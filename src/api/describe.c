@@ -20,13 +20,6 @@ static gradcl_status find(const char *name, const grc_operator **op) {
     return *op ? GRADCL_OK : GRC_INVALID("unknown operator '%.80s'", name);
 }
 
-static bool has_shape_key(const grc_family *family, gradcl_role role) {
-    bool is_given = role == GRADCL_X || role == GRADCL_Y || role == family->second_shape;
-    for (int i = 0; i < GRC_OWN_SHAPES; i++)
-        is_given |= role == family->own_shapes[i];
-    return is_given && family->tensor_offsets[role];
-}
-
 static uint64_t types_of(const grc_operator *op, gradcl_role role) {
     gradcl_type fixed = grc_roles[role].type;
     unsigned classes = grc_type_classes(op, role);
@@ -47,7 +40,7 @@ static uint32_t list_tensors(const grc_operator *op, uint32_t position, gradcl_t
         bool could_be_for_several = role != forward && forward == GRADCL_X && op->family->last_indices[forward];
         *info = (gradcl_tensor_info){.role = role, .index = grc_index_of_slot(op, slot), .types = types_of(op, role)};
         SET_NAME(info->name, grc_tensor_name(role, info->index).text);
-        if (has_shape_key(op->family, forward) && !could_be_for_several)
+        if (grc_has_shape_key(op->family, forward) && !could_be_for_several)
             SET_NAME(info->shape_key, grc_tensor_name(forward, info->index).text);
         if (grc_has_key(op, op->family->switches[forward]))
             SET_NAME(info->switch_key, op->family->switches[forward]);
@@ -80,7 +73,7 @@ static uint32_t list_keys(const grc_operator *op, uint32_t position, gradcl_key_
     const grc_family *family = op->family;
     uint32_t count = 0;
     for (gradcl_role role = GRADCL_X; (int)role < GRC_ROLES; role++) {
-        for (uint32_t index = 0; has_shape_key(family, role) && index <= family->last_indices[role]; index++) {
+        for (uint32_t index = 0; grc_has_shape_key(family, role) && index <= family->last_indices[role]; index++) {
             if (count++ == position) {
                 info->kind = GRADCL_KEY_SHAPE;
                 SET_NAME(info->name, grc_tensor_name(role, index).text);

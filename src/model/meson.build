@@ -1,6 +1,5 @@
 library_sources += files(
   'analysis.c',
-  'arenas.c',
   'bindings.c',
   'files.c',
   'fillers.c',

@@ -2,9 +2,10 @@
 #ifndef GRC_MODEL_SCHEDULE_H
 #define GRC_MODEL_SCHEDULE_H
 
+#include "graph/arenas.h"
 #include "model/graph.h"
 
-enum { GRC_MAX_STEP_TENSORS = 10, GRC_MAX_ARENAS = 64 };
+enum { GRC_MAX_STEP_TENSORS = 10 };
 
 /* A layer's memory that outlasts a run. Whatever it does not need, or does not need yet, is NULL. */
 typedef struct grc_layer_state {
@@ -18,15 +19,6 @@ typedef struct grc_layer_state {
     gradcl_op *copies[2];     /* to or from the caller's buffers: the output, and its gradient */
     gradcl_buffer *converted; /* a bound input, in the model's layout */
 } grc_layer_state;
-
-/* A range of bytes that is needed from one step to another. Those whose steps do not overlap share memory. */
-typedef struct grc_area {
-    int64_t bytes, offset;
-    int first_step, last_step, arena;
-    bool is_outside;           /* an input's, which lies in no arena */
-    gradcl_buffer *substitute; /* retained; where it is for the current run instead */
-    uint64_t substitute_offset;
-} grc_area;
 
 /* With rank 0, there is none. */
 typedef struct grc_view {
@@ -99,7 +91,5 @@ gradcl_status grc_lower(gradcl_context *context, const grc_graph *graph, const g
 void grc_print_storage(grc_text *line, gradcl_role role, const gradcl_tensor *tensor);
 
 /* ---- arenas.c ---- */
-
-gradcl_status grc_arrange_areas(grc_schedule *schedule, int64_t max_buffer_bytes);
 
 #endif

@@ -59,7 +59,7 @@ gradcl_status grc_model_measure(const gradcl_model *model, bool trains, int64_t 
     GRC_TRY(schedule_for(model, trains, wanted, &schedule));
     gradcl_status status = grc_lower(NULL, &model->graph, model->states, schedule);
     if (status == GRADCL_OK)
-        status = grc_arrange_areas(schedule, GRC_HUGE);
+        status = grc_arrange_areas(schedule->areas, schedule->area_count, GRC_HUGE, schedule->arena_bytes);
     *bytes = schedule->arena_bytes[0];
     grc_schedule_free(schedule);
     return status;
@@ -92,7 +92,7 @@ gradcl_status grc_model_make_schedule(gradcl_model *model, bool trains, const bo
     if (status == GRADCL_OK)
         status = grc_lower(model->context, &model->graph, model->states, *made);
     if (status == GRADCL_OK)
-        status = grc_arrange_areas(*made, max_buffer_bytes(model));
+        status = grc_arrange_areas((*made)->areas, (*made)->area_count, max_buffer_bytes(model), (*made)->arena_bytes);
     if (status != GRADCL_OK)
         grc_schedule_free(*made);
     return status;

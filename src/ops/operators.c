@@ -21,6 +21,13 @@ const grc_operator *grc_find_operator(const char *name) {
     return NULL;
 }
 
+bool grc_has_shape_key(const grc_family *family, gradcl_role role) {
+    bool is_given = role == GRADCL_X || role == GRADCL_Y || role == family->second_shape;
+    for (int i = 0; i < GRC_OWN_SHAPES; i++)
+        is_given |= role == family->own_shapes[i];
+    return is_given && family->tensor_offsets[role];
+}
+
 bool grc_has_key(const grc_operator *op, const char *key) {
     for (int i = 0; key && i < op->family->field_count; i++)
         if (strcmp(op->family->fields[i].key, key) == 0)

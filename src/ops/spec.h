@@ -180,6 +180,8 @@ const grc_operator *grc_operator_at(int index);
 const grc_operator *grc_find_operator(const char *name);
 /* Whether its lines have that option. `key` may be NULL. */
 bool grc_has_key(const grc_operator *op, const char *key);
+/* Whether its lines give the shape of a tensor with that forward role. */
+bool grc_has_shape_key(const grc_family *family, gradcl_role role);
 /* Twice the multiply-adds of its definition; 0 where memory sets the cost. */
 double grc_problem_flops(const grc_problem *problem);
 

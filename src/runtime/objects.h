@@ -135,6 +135,9 @@ gradcl_status grc_check_room(const gradcl_context *context, const char *name, co
                              int64_t alignment, const gradcl_buffer *buffer, uint64_t offset);
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset);
 
+/* `types` are a problem's scalar_types. */
+gradcl_status grc_read_scalars(const uint32_t types[GRC_SCALAR_ROLES], bool allows_others, const gradcl_scalar *list,
+                               uint64_t count, grc_scalars *scalars);
 /* `places` has the tensors and the workspace. `weights` may be NULL. */
 gradcl_status grc_op_enqueue(const gradcl_op *op, grc_queue queue, grc_place places[GRC_SLOTS], gradcl_weights *weights,
                              const grc_scalars *scalars);
@@ -146,6 +149,8 @@ gradcl_status grc_sequence_check(const gradcl_op *op, const gradcl_run_args *arg
 gradcl_status grc_sequence_enqueue(const gradcl_op *op, grc_queue queue, const gradcl_run_args *args,
                                    grc_place workspace);
 
+/* Weights that keep `buffer` in place of a copy, so it must never change. NULL if there is no memory. */
+gradcl_weights *grc_weights_borrow(const gradcl_op *op, gradcl_buffer *buffer, uint64_t offset);
 gradcl_status grc_weights_check(const gradcl_weights *weights, const gradcl_op *op);
 /* Points GRC_WEIGHTS and GRC_PACKED at the object's copies, packing on `queue` if this arrangement is new. */
 gradcl_status grc_weights_place(gradcl_weights *weights, const gradcl_op *op, grc_queue queue,

@@ -129,40 +129,41 @@ static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
     return GRADCL_OK;
 }
 
-static gradcl_status check_scalar(const grc_problem *problem, uint32_t role, double value) {
+static gradcl_status check_scalar(uint32_t types, uint32_t role, double value) {
     const char *name = gradcl_scalar_name((gradcl_scalar_role)role);
     int lowest = role == GRADCL_STEP;
     if ((role == GRADCL_LEARNING_RATE || role == GRADCL_STEP) && !(value >= lowest && value <= FLT_MAX))
         return GRC_INVALID("%s is %g; it must be finite and at least %d", name, value, lowest);
     if (role == GRADCL_SEED && !(value == floor(value) && value >= 0 && value < 0x1p53))
         return GRC_INVALID("seed is %g; it must be a whole number from 0 to below 2^53", value);
-    for (uint32_t type = 1; problem->scalar_types[role] >> type; type++)
-        if (problem->scalar_types[role] >> type & 1 && !grc_type_is(type, GRC_REALS) &&
+    for (uint32_t type = 1; types >> type; type++)
+        if (types >> type & 1 && !grc_type_is(type, GRC_REALS) &&
             !(value == floor(value) && value >= grc_type_lowest(type) && value < ldexp(1, grc_types[type].digits)))
             return GRC_INVALID("%s is %g; the function uses it as a whole number of type %s", name, value,
                                grc_types[type].name);
     return GRADCL_OK;
 }
 
-static gradcl_status read_scalars(const grc_problem *problem, const gradcl_run_args *args, grc_scalars *scalars) {
+gradcl_status grc_read_scalars(const uint32_t types[GRC_SCALAR_ROLES], bool allows_others, const gradcl_scalar *list,
+                               uint64_t count, grc_scalars *scalars) {
     bool given[GRC_SCALAR_ROLES] = {false};
-    if (args->scalar_count && !args->scalars)
-        return GRC_INVALID("scalars is NULL but scalar_count is %" PRIu64, args->scalar_count);
-    for (uint64_t i = 0; i < args->scalar_count; i++) {
-        const gradcl_scalar *scalar = &args->scalars[i];
+    if (count && !list)
+        return GRC_INVALID("scalars is NULL but scalar_count is %" PRIu64, count);
+    for (uint64_t i = 0; i < count; i++) {
+        const gradcl_scalar *scalar = &list[i];
         const char *name = gradcl_scalar_name((gradcl_scalar_role)scalar->role);
         if (!name || scalar->reserved)
             return GRC_INVALID("a scalar has role %u and reserved %u; they must be a gradcl_scalar_role and 0",
                                scalar->role, scalar->reserved);
-        if (!problem->scalar_types[scalar->role] || given[scalar->role])
+        if (!(types[scalar->role] || allows_others) || given[scalar->role])
             return GRC_INVALID("%s is given%s", name,
                                given[scalar->role] ? " twice" : ", but this operator has no such scalar");
-        GRC_TRY(check_scalar(problem, scalar->role, scalar->value));
+        GRC_TRY(check_scalar(types[scalar->role], scalar->role, scalar->value));
         given[scalar->role] = true;
         scalars->values[scalar->role] = scalar->value;
     }
     for (uint32_t role = 1; role < GRC_SCALAR_ROLES; role++)
-        if (problem->scalar_types[role] && !given[role])
+        if (types[role] && !given[role])
             return GRC_INVALID("the scalar %s is missing", gradcl_scalar_name((gradcl_scalar_role)role));
     return GRADCL_OK;
 }
@@ -177,7 +178,7 @@ static gradcl_status bind_all(const gradcl_op *op, const gradcl_run_args *args, 
     if (args->workspace)
         GRC_TRY(place(op, GRC_WORKSPACE, args->workspace, args->workspace_offset, run));
     GRC_TRY(check_overlaps(op, run));
-    return read_scalars(problem, args, &run->scalars);
+    return grc_read_scalars(problem->scalar_types, false, args->scalars, args->scalar_count, &run->scalars);
 }
 
 gradcl_status grc_op_enqueue(const gradcl_op *op, grc_queue queue, grc_place places[GRC_SLOTS], gradcl_weights *weights,

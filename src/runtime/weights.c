@@ -17,7 +17,9 @@ struct gradcl_weights {
     gradcl_context *context;
     gradcl_tensor tensor;
     grc_lock lock;
-    arrangement plain; /* and the head of the list */
+    arrangement plain;     /* and the head of the list */
+    gradcl_buffer *lender; /* if not NULL, the plain weights are in it */
+    uint64_t offset;
 };
 
 /* The arrangement may have been written on another stream. */
@@ -52,7 +54,8 @@ static gradcl_status pack(const gradcl_op *op, grc_queue queue, grc_place *place
 
 static gradcl_status place_locked(gradcl_weights *weights, const gradcl_op *op, grc_queue queue, grc_place *places) {
     const grc_text *key = &op->packing_key;
-    places[GRC_WEIGHTS] = (grc_place){weights->plain.memory.handle, 0};
+    places[GRC_WEIGHTS] =
+        (grc_place){weights->lender ? weights->lender->memory.handle : weights->plain.memory.handle, weights->offset};
     GRC_TRY(await(&weights->plain, queue));
     if (!key->length)
         return GRADCL_OK;
@@ -106,6 +109,21 @@ static gradcl_status fill(gradcl_weights *weights, const gradcl_op *op, grc_queu
     return grc_weights_place(weights, op, queue, places);
 }
 
+gradcl_weights *grc_weights_borrow(const gradcl_op *op, gradcl_buffer *buffer, uint64_t offset) {
+    gradcl_weights *made = calloc(1, sizeof *made);
+    if (!made)
+        return NULL;
+    atomic_init(&made->references, 1);
+    grc_lock_init(&made->lock);
+    made->context = op->context;
+    made->tensor = *grc_tensor(&op->spec.problem, GRC_WEIGHTS);
+    gradcl_context_retain(op->context);
+    made->lender = buffer;
+    made->offset = offset;
+    gradcl_buffer_retain(buffer);
+    return made;
+}
+
 gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl_buffer *buffer, uint64_t offset,
                                     gradcl_weights **weights) {
     GRC_REQUIRE_RESULT(weights);
@@ -115,14 +133,9 @@ gradcl_status gradcl_weights_create(gradcl_op *op, gradcl_stream *stream, gradcl
         return GRC_INVALID("%s: the operator was not created with packed weights", grc_op_name(op));
     GRC_TRY(grc_stream_resolve(op->context, &stream));
     GRC_TRY(grc_check_binding(op, GRC_WEIGHTS, buffer, offset));
-    gradcl_weights *made = calloc(1, sizeof *made);
+    gradcl_weights *made = grc_weights_borrow(op, NULL, 0);
     if (!made)
         return GRC_NO_MEMORY();
-    atomic_init(&made->references, 1);
-    grc_lock_init(&made->lock);
-    made->context = op->context;
-    made->tensor = *grc_tensor(&op->spec.problem, GRC_WEIGHTS);
-    gradcl_context_retain(op->context);
     gradcl_status status = fill(made, op, (grc_queue){stream->queue.handle, op->watch}, buffer->memory.handle, offset);
     if (status == GRADCL_OK)
         *weights = made;
@@ -146,6 +159,7 @@ void gradcl_weights_release(gradcl_weights *weights) {
         free(made);
     }
     clear(&weights->plain);
+    gradcl_buffer_release(weights->lender);
     grc_lock_destroy(&weights->lock);
     gradcl_context_release(weights->context);
     free(weights);

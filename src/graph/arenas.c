@@ -1,6 +1,8 @@
 /* Packs areas into a few large buffers. The largest goes first, each at the lowest offset that is free while it lives.
  */
-#include "model/schedule.h"
+#include "graph/arenas.h"
+
+#include "core/arith.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,23 +39,23 @@ static gradcl_status find_room(grc_area *area, grc_area *const *settled, int cou
     }
     return area->arena < GRC_MAX_ARENAS
                ? GRADCL_OK
-               : GRC_FAIL(GRADCL_ERROR_OUT_OF_MEMORY, "the model needs more than %d of the device's largest buffers",
+               : GRC_FAIL(GRADCL_ERROR_OUT_OF_MEMORY, "the network needs more than %d of the device's largest buffers",
                           GRC_MAX_ARENAS);
 }
 
-gradcl_status grc_arrange_areas(grc_schedule *schedule, int64_t max_buffer_bytes) {
-    grc_area **order = malloc((size_t)schedule->area_count * sizeof(grc_area *));
+gradcl_status grc_arrange_areas(grc_area *areas, int area_count, int64_t max_buffer_bytes,
+                                int64_t arena_bytes[GRC_MAX_ARENAS]) {
+    grc_area **order = malloc((size_t)area_count * sizeof(grc_area *));
     if (!order)
         return GRC_NO_MEMORY();
     int count = 0;
-    for (int i = 1; i < schedule->area_count; i++)
-        if (!schedule->areas[i].is_outside)
-            order[count++] = &schedule->areas[i];
+    for (int i = 1; i < area_count; i++)
+        if (!areas[i].is_outside)
+            order[count++] = &areas[i];
     qsort(order, (size_t)count, sizeof(grc_area *), by_size);
     gradcl_status status = GRADCL_OK;
     for (int i = 0; i < count && (status = find_room(order[i], order, i, max_buffer_bytes)) == GRADCL_OK; i++)
-        schedule->arena_bytes[order[i]->arena] =
-            grc_max(schedule->arena_bytes[order[i]->arena], order[i]->offset + order[i]->bytes);
+        arena_bytes[order[i]->arena] = grc_max(arena_bytes[order[i]->arena], order[i]->offset + order[i]->bytes);
     free(order);
     return status;
 }

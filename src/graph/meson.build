@@ -1,0 +1,16 @@
+library_sources += files(
+  'arenas.c',
+  'chains.c',
+  'constants.c',
+  'epilogues.c',
+  'graph.c',
+  'inference.c',
+  'net.c',
+  'patterns.c',
+  'placement.c',
+  'port_lines.c',
+  'rewriting.c',
+  'running.c',
+  'steps.c',
+  'strides.c',
+)
