@@ -44,7 +44,8 @@ suites = {
 if host_machine.system() == 'linux'
   suites += {'runtime/faults': faults_dep, 'runtime/bundles': faults_dep, 'runtime/threads': mock_dep,
              'fragments/fragments': mock_dep,
-             'runtime/drivers': [mock_dep, networks_dep], 'model/models': [faults_dep, networks_dep]}
+             'runtime/drivers': [mock_dep, networks_dep], 'model/models': [faults_dep, networks_dep],
+             'graph/graph': faults_dep}
 endif
 
 support_dep = declare_dependency(sources: ['support/main.c', 'support/support.c'], include_directories: 'support',
@@ -84,7 +85,7 @@ if unsanitized and with_numpy.found() and run_command(with_numpy, '-c', 'import 
   package = {'PYTHONPATH': meson.project_source_root() / 'python',
              'GRADCL_LIBRARY': library_gradcl.get_shared_lib().full_path()}
   foreach name, folder : {'python': 'python', 'movement': 'python', 'functions': 'elementwise', 'names': 'project',
-                          'kernel_sources': 'project', 'docs': 'project', 'bench_layers': 'project'}
+                          'kernel_sources': 'project', 'docs': 'project', 'bench_layers': 'project', 'compiling': 'graph'}
     test(name, with_numpy, args: files(folder / 'test_' + name + '.py'), env: test_env + package,
          depends: [program, library_gradcl.get_shared_lib()], timeout: 600, suite: 'default')
   endforeach

@@ -113,6 +113,13 @@ static void find_facts(const grc_net *net, grc_net_node *node, const grc_problem
 
 static gradcl_status infer_operator(grc_net *net, grc_net_node *node, bool *takes_scalars) {
     grc_spec spec;
+    for (const gradcl_port *port = node->ports; port < grc_node_outputs(node) + node->output_count; port++) {
+        uint32_t in_role = 0;
+        for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+            in_role += node->op->roles[slot] == port->role;
+        if (port->index >= in_role)
+            return GRC_INVALID("%s has no tensor %s", node->op->name, grc_tensor_name(port->role, port->index).text);
+    }
     GRC_TRY(grc_net_spec(net, node, &spec));
     GRC_TRY(grc_about(node->op->name, match_ports(net, node, &spec.problem)));
     find_facts(net, node, &spec.problem);

@@ -14,7 +14,7 @@ static arguments call_behind(const grc_net *net, gradcl_value value, const char 
 /* What `value` is the mean of, or 0. The first such mean sets `axes`, and later ones must have the same. */
 static gradcl_value averaged(const grc_net *net, gradcl_value value, uint32_t *axes) {
     const grc_net_node *node = net->values[value].producer;
-    if (!grc_node_is(node, "reduce") || node->facts.rows.function != GRADCL_REDUCE_MEAN ||
+    if (!grc_node_is(node, "reduce") || node->facts.rows.function != GRADCL_REDUCE_FUNCTION_MEAN ||
         (*axes && *axes != node->facts.rows.axes))
         return 0;
     *axes = node->facts.rows.axes;
