@@ -5,6 +5,7 @@ library_sources += files(
   'epilogues.c',
   'graph.c',
   'inference.c',
+  'layouts.c',
   'net.c',
   'patterns.c',
   'placement.c',

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* With fewer, vectors along a row are fuller than vectors across the channels. */
-enum { LEAST_CHANNELS_LAST = 8 };
-
 typedef struct placer {
     grc_graph_plan *plan;
     const grc_net *net;
@@ -33,54 +30,10 @@ static gradcl_status settle(placer *p, gradcl_value value, const grc_spot *spot)
     return p->targets[value].area ? copy(p, spot, &p->targets[value]) : GRADCL_OK;
 }
 
-/* ---- Layouts ---- */
-
-/* The input whose order of axes a result should keep, or NULL. */
-static const gradcl_tensor *leading_input(const placer *p, const grc_net_node *node, const gradcl_tensor *y,
-                                          bool has_same_shape) {
-    const gradcl_tensor *leader = NULL;
-    for (const gradcl_port *port = node->ports; port < grc_node_outputs(node); port++) {
-        const gradcl_tensor *x = &p->spots[port->value].tensor;
-        if (x->rank != y->rank || (has_same_shape && !grc_same_shape(x, y)) || grc_tensor_overlaps_itself(x) ||
-            !grc_roles[port->role].has_x_layout)
-            continue;
-        if (!leader || grc_channels_innermost(x) > grc_channels_innermost(leader))
-            leader = x;
-    }
-    return leader;
-}
-
-static gradcl_tensor lay_out(const placer *p, const grc_net_node *node, const gradcl_port *output) {
-    static const int64_t spatial[] = {0, 2, 3, 4, 5, 6, 7};
-    const grc_net_value *value = &p->net->values[output->value];
-    const grc_family *family = node->op ? node->op->family : NULL;
-    gradcl_tensor y = value->tensor;
-    if (value->is_constant || y.rank < 2 || !grc_roles[output->role].has_x_layout)
-        return y;
-    if (family == &grc_matmul_family || family == &grc_attention_family) {
-        /* Heads are usually merged next, which is free if they lie in the order that they will be put in. */
-        const grc_net_node *user = value->uses == 1 ? value->last_user : NULL;
-        if (user && user->action == GRC_NET_TRANSPOSE && user->numbers[y.rank - 1] == y.rank - 1)
-            grc_pack_in_order(&y, user->numbers);
-        return y;
-    }
-    bool keeps_any_order = family && family->works_in_place;
-    const gradcl_tensor *x = leading_input(p, node, &y, keeps_any_order);
-    if (x && keeps_any_order) {
-        grc_pack_like(&y, x);
-    } else if (family == &grc_conv_family ? y.sizes[1] >= LEAST_CHANNELS_LAST : x && grc_channels_innermost(x)) {
-        int64_t order[GRADCL_MAX_RANK];
-        for (uint32_t i = 0; i < y.rank; i++)
-            order[i] = i + 1 < y.rank ? spatial[i] : 1;
-        grc_pack_in_order(&y, order);
-    }
-    return y;
-}
-
 static gradcl_status output_spot(placer *p, const grc_net_node *node, const gradcl_port *output, grc_spot *spot) {
     bool is_constant = p->net->values[output->value].is_constant;
     *spot = p->targets[output->value];
-    gradcl_tensor tensor = lay_out(p, node, output);
+    gradcl_tensor tensor = grc_lay_out(p->net, p->spots, node, output);
     return spot->area && !is_constant ? GRADCL_OK : new_spot(p, &tensor, is_constant, spot);
 }
 
@@ -115,7 +68,7 @@ static gradcl_status place_update(placer *p, const grc_net_node *node, uint32_t 
 
 /* Working in place keeps a result in the cache lines that were just read. */
 static gradcl_status place_result(placer *p, const grc_net_node *node, const gradcl_port *output, grc_spot *spot) {
-    gradcl_tensor tensor = lay_out(p, node, output);
+    gradcl_tensor tensor = grc_lay_out(p->net, p->spots, node, output);
     bool may_reuse = node->op->family->works_in_place && node->op->traits & GRC_FORWARD && node->output_count == 1;
     for (uint32_t i = 0; may_reuse && !p->targets[output->value].area && i < node->input_count; i++) {
         *spot = p->spots[node->ports[i].value];

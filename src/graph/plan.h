@@ -41,6 +41,12 @@ typedef struct grc_graph_plan {
     int64_t arena_bytes[GRC_MAX_ARENAS];
 } grc_graph_plan;
 
+/* ---- layouts.c ---- */
+
+/* For an output that may lie as it likes. `spots` are by value, and have the node's inputs. */
+gradcl_tensor grc_lay_out(const grc_net *net, const grc_spot *spots, const grc_net_node *node,
+                          const gradcl_port *output);
+
 /* ---- placement.c ---- */
 
 /* Lays out an ordered net's tensors, and adds its steps. */
