@@ -23,7 +23,7 @@ gradcl_tensor grc_lay_out(const grc_net *net, const grc_spot *spots, const grc_n
                           const gradcl_port *output) {
     static const int64_t spatial[] = {0, 2, 3, 4, 5, 6, 7};
     const grc_net_value *value = &net->values[output->value];
-    const grc_family *family = node->op ? node->ofamily : NULL;
+    const grc_family *family = node->op ? node->op->family : NULL;
     gradcl_tensor y = value->tensor;
     if (value->is_constant || y.rank < 2 || !grc_roles[output->role].has_x_layout)
         return y;
