@@ -12,7 +12,7 @@ static void lower(const grc_graph *graph, bool trains) {
         schedule->layers[i].is_wanted = graph->nodes[i].is_output;
     grc_analyze_layers(graph, schedule);
     if (grc_lower(NULL, graph, states, schedule) == GRADCL_OK)
-        grc_arrange_areas(schedule, 1 << 30);
+        grc_arrange_areas(schedule->areas, schedule->area_count, 1 << 30, schedule->arena_bytes);
     grc_schedule_free(schedule);
     free(states);
 }

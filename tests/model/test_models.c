@@ -475,15 +475,15 @@ static void areas_that_live_together_never_overlap(void) {
     grc_random random = {4};
     for (int round = 0; round < 200; round++) {
         grc_area areas[24];
-        grc_schedule schedule = {.areas = areas, .area_count = GRC_COUNT(areas)};
+        int64_t arena_bytes[GRC_MAX_ARENAS] = {0};
         for (int i = 0; i < GRC_COUNT(areas); i++) {
             int first = (int)grc_random_int(&random, 0, 20);
             areas[i] = (grc_area){grc_random_int(&random, 1, 3000), .first_step = first,
                                   .last_step = first + (int)grc_random_int(&random, 0, 6)};
         }
-        OK(grc_arrange_areas(&schedule, 6000));
+        OK(grc_arrange_areas(areas, GRC_COUNT(areas), 6000, arena_bytes));
         for (const grc_area *a = areas + 1; a < areas + GRC_COUNT(areas); a++) {
-            CHECK(a->offset + a->bytes <= schedule.arena_bytes[a->arena] && schedule.arena_bytes[a->arena] <= 6000);
+            CHECK(a->offset + a->bytes <= arena_bytes[a->arena] && arena_bytes[a->arena] <= 6000);
             for (const grc_area *b = areas + 1; b < a; b++)
                 CHECK(a->arena != b->arena || a->last_step < b->first_step || b->last_step < a->first_step ||
                       a->offset >= b->offset + b->bytes || b->offset >= a->offset + a->bytes);
