@@ -105,14 +105,6 @@ static gradcl_status place_operator(placer *p, const grc_net_node *node) {
 
 /* ---- Views ---- */
 
-/* The part of `whole` that `value` fills from `start` along the node's axis. */
-static grc_spot part_of(const placer *p, const grc_net_node *node, grc_spot whole, gradcl_value value, int64_t start) {
-    int64_t corner[GRADCL_MAX_RANK] = {0};
-    corner[grc_modulo(node->axis, whole.tensor.rank)] = start;
-    grc_slice_spot(&whole, grc_net_tensor(p->net, value), corner, NULL);
-    return whole;
-}
-
 static int64_t length_along(const placer *p, const grc_net_node *node, gradcl_value value) {
     const gradcl_tensor *tensor = grc_net_tensor(p->net, value);
     return tensor->sizes[grc_modulo(node->axis, tensor->rank)];
@@ -123,7 +115,7 @@ static gradcl_status place_join(placer *p, const grc_net_node *node) {
     int64_t start = 0;
     GRC_TRY(output_spot(p, node, grc_node_outputs(node), &whole));
     for (const gradcl_port *port = node->ports; port < grc_node_outputs(node); port++) {
-        grc_spot part = part_of(p, node, whole, port->value, start);
+        grc_spot part = grc_part_of_spot(whole, grc_net_tensor(p->net, port->value), node->axis, start);
         if (!grc_same_spot(&p->targets[port->value], &part))
             GRC_TRY(copy(p, &p->spots[port->value], &part));
         start += length_along(p, node, port->value);
@@ -137,7 +129,8 @@ static gradcl_status place_split(placer *p, const grc_net_node *node) {
     for (const gradcl_port *port = grc_node_outputs(node); port < grc_node_outputs(node) + node->output_count; port++) {
         while (passed < port->index)
             start += node->numbers[passed++];
-        grc_spot part = part_of(p, node, p->spots[node->ports->value], port->value, start);
+        grc_spot part =
+            grc_part_of_spot(p->spots[node->ports->value], grc_net_tensor(p->net, port->value), node->axis, start);
         GRC_TRY(settle(p, port->value, &part));
     }
     return GRADCL_OK;
@@ -208,7 +201,7 @@ static gradcl_status steer_inputs(placer *p, const grc_net_node *node) {
     grc_spot target = p->targets[value];
     int64_t start = 0;
     for (uint32_t i = 0; target.area && node->action == GRC_NET_JOIN && i < node->input_count; i++) {
-        grc_spot part = part_of(p, node, target, node->ports[i].value, start);
+        grc_spot part = grc_part_of_spot(target, grc_net_tensor(p->net, node->ports[i].value), node->axis, start);
         steer(p, node->ports[i].value, &part);
         start += length_along(p, node, node->ports[i].value);
     }

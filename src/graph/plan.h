@@ -1,15 +1,10 @@
-/* A graph's plan for one set of input sizes: its operators in order, and where their tensors lie. */
+/* A plan: operators in order, and where their tensors lie. A graph has one for each set of input sizes, and a model for
+ * each kind of run. */
 #ifndef GRC_GRAPH_PLAN_H
 #define GRC_GRAPH_PLAN_H
 
 #include "graph/net.h"
-
-/* A tensor in an area. */
-typedef struct grc_spot {
-    gradcl_tensor tensor;
-    int area;       /* 0 for none */
-    int64_t offset; /* bytes */
-} grc_spot;
+#include "graph/strides.h"
 
 /* What an area is, besides its place. */
 typedef struct grc_area_use {
@@ -38,6 +33,7 @@ typedef struct grc_graph_plan {
     grc_area_use *uses;
     grc_graph_step *steps;
     int area_count, step_count;
+    int refused_step; /* from 1, if finishing could not make its operator */
     int64_t arena_bytes[GRC_MAX_ARENAS];
 } grc_graph_plan;
 
@@ -55,29 +51,19 @@ gradcl_status grc_plan_place(grc_graph_plan *plan, const grc_net *net);
 /* ---- steps.c ---- */
 
 gradcl_status grc_plan_add_area(grc_graph_plan *plan, int64_t bytes, grc_area_use use, int *area);
+/* Steps keep their own areas. This keeps one for longer. */
+void grc_plan_keep_area(grc_graph_plan *plan, int area, int first_step, int last_step);
 /* `spots` go with `ports`. The last `count - input_count` are written. */
 gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, const char *keys,
                                 const gradcl_port *ports, const grc_spot *spots, uint32_t input_count, uint32_t count);
 /* Folds the constants that no sibling has, makes the operators, packs their weights, and shares out the memory. */
 gradcl_status grc_plan_finish(grc_graph_plan *plan, grc_commons *commons);
+/* The buffer that an area is in for the current run. Adds where it starts to `offset`. */
+gradcl_buffer *grc_plan_locate(const grc_graph_plan *plan, const grc_commons *commons, int area, uint64_t *offset);
 /* The stream's lock is held. `scalars` may be NULL. */
 gradcl_status grc_plan_enqueue(const grc_graph_plan *plan, const grc_graph_step *step, const grc_commons *commons,
                                const grc_scalars *scalars);
+/* `commons` may be NULL if the plan has no constants. */
 void grc_plan_discard(grc_graph_plan *plan, grc_commons *commons);
-
-/* ---- strides.c. Those that return false leave the spot as it was. ---- */
-
-bool grc_reshape_spot(grc_spot *spot, const gradcl_tensor *shape);
-void grc_transpose_spot(grc_spot *spot, const int64_t *axes, bool backwards);
-void grc_broadcast_spot(grc_spot *spot, const gradcl_tensor *shape);
-/* `step` may be NULL, for ones. */
-void grc_slice_spot(grc_spot *spot, const gradcl_tensor *shape, const int64_t *start, const int64_t *step);
-bool grc_same_spot(const grc_spot *a, const grc_spot *b);
-/* With no gaps, and its axes in that order from the outermost. */
-void grc_pack_in_order(gradcl_tensor *tensor, const int64_t *order);
-/* With no gaps, and its axes in the order of `model`, which has its rank. */
-void grc_pack_like(gradcl_tensor *tensor, const gradcl_tensor *model);
-/* The longer axis along which elements are neighbours, or -1. */
-int grc_contiguous_axis(const gradcl_tensor *tensor);
 
 #endif

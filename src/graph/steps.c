@@ -14,6 +14,12 @@ gradcl_status grc_plan_add_area(grc_graph_plan *plan, int64_t bytes, grc_area_us
     return GRADCL_OK;
 }
 
+void grc_plan_keep_area(grc_graph_plan *plan, int area, int first_step, int last_step) {
+    grc_area *own = &plan->areas[area];
+    own->first_step = (int)grc_min(own->first_step, first_step);
+    own->last_step = (int)grc_max(own->last_step, last_step);
+}
+
 /* A folded constant is known by how it was made, so that the plans for other sizes find it. */
 static gradcl_status derive_keys(grc_graph_plan *plan, const grc_graph_step *step, grc_text *recipe) {
     for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
@@ -41,6 +47,8 @@ static gradcl_status fill_step(grc_graph_plan *plan, grc_graph_step *step, const
         if (grc_has(&spec.problem, slot) && !step->areas[slot]) /* an output that is thrown away */
             GRC_TRY(grc_plan_add_area(plan, grc_tensor_bytes(grc_tensor(&spec.problem, slot)),
                                       (grc_area_use){.is_constant = step->is_constant}, &step->areas[slot]));
+        if (!step->is_constant)
+            grc_plan_keep_area(plan, step->areas[slot], plan->step_count - 1, plan->step_count - 1);
     }
     if (!step->is_constant)
         return GRADCL_OK;
@@ -74,15 +82,21 @@ gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, co
     return fill_step(plan, step, ports, spots, count);
 }
 
+gradcl_buffer *grc_plan_locate(const grc_graph_plan *plan, const grc_commons *commons, int area, uint64_t *offset) {
+    const grc_area *own = &plan->areas[area];
+    bool is_elsewhere = own->is_outside || own->substitute;
+    *offset += is_elsewhere ? own->substitute_offset : (uint64_t)own->offset;
+    return is_elsewhere ? own->substitute : commons->arenas[own->arena];
+}
+
 gradcl_status grc_plan_enqueue(const grc_graph_plan *plan, const grc_graph_step *step, const grc_commons *commons,
                                const grc_scalars *scalars) {
     grc_place places[GRC_SLOTS] = {{0}};
     for (int slot = 0; slot <= GRC_WORKSPACE; slot++) {
-        const grc_area *area = &plan->areas[step->areas[slot]];
-        const gradcl_buffer *buffer = area->is_outside ? area->substitute : commons->arenas[area->arena];
-        uint64_t offset = area->is_outside ? area->substitute_offset : (uint64_t)area->offset;
-        if (area->bytes)
-            places[slot] = (grc_place){buffer->memory.handle, offset + (uint64_t)step->offsets[slot]};
+        uint64_t offset = (uint64_t)step->offsets[slot];
+        const gradcl_buffer *buffer = grc_plan_locate(plan, commons, step->areas[slot], &offset);
+        if (plan->areas[step->areas[slot]].bytes)
+            places[slot] = (grc_place){buffer->memory.handle, offset};
     }
     grc_queue queue = {commons->stream->queue.handle, step->op->watch};
     return grc_about(step->op->spec.op->name, grc_op_enqueue(step->op, queue, places, step->weights, scalars));
@@ -155,20 +169,10 @@ static gradcl_status fold(grc_graph_plan *plan, grc_graph_step *step, grc_common
     return status;
 }
 
-static void touch_areas(grc_graph_plan *plan, int index) {
-    for (int slot = 0; slot <= GRC_WORKSPACE; slot++) {
-        grc_area *area = &plan->areas[plan->steps[index].areas[slot]];
-        area->first_step = (int)grc_min(area->first_step, index);
-        area->last_step = index;
-    }
-}
-
 static gradcl_status fold_all(grc_graph_plan *plan, grc_commons *commons, json_t *made) {
     find_wanted(plan, commons);
     for (int i = 0; i < plan->step_count; i++) {
         grc_graph_step *step = &plan->steps[i];
-        if (!step->is_constant)
-            touch_areas(plan, i);
         if (step->is_constant && step->line) {
             GRC_TRY(make_operator(plan, step, commons, made));
             GRC_TRY(fold(plan, step, commons));
@@ -215,8 +219,8 @@ gradcl_status grc_plan_finish(grc_graph_plan *plan, grc_commons *commons) {
         if (plan->steps[i].is_constant)
             continue;
         status = make_operator(plan, &plan->steps[i], commons, made);
-        grc_area *workspace = &plan->areas[plan->steps[i].areas[GRC_WORKSPACE]];
-        workspace->first_step = workspace->last_step = i;
+        plan->refused_step = status == GRADCL_OK ? 0 : i + 1;
+        grc_plan_keep_area(plan, plan->steps[i].areas[GRC_WORKSPACE], i, i);
     }
     json_decref(made);
     drop_folded_steps(plan);

@@ -1,5 +1,6 @@
-/* Views of a tensor as other sizes and strides. */
-#include "graph/plan.h"
+#include "graph/strides.h"
+
+#include "core/arith.h"
 
 /* Gives packed strides their layout's name. It cannot fail: the elements are some of a checked tensor's. */
 static void settle(gradcl_tensor *tensor) {
@@ -57,6 +58,13 @@ void grc_slice_spot(grc_spot *spot, const gradcl_tensor *shape, const int64_t *s
         y->strides[axis] *= step ? step[axis] : 1;
     }
     settle(y);
+}
+
+grc_spot grc_part_of_spot(grc_spot whole, const gradcl_tensor *shape, int64_t axis, int64_t start) {
+    int64_t corner[GRADCL_MAX_RANK] = {0};
+    corner[grc_modulo(axis, whole.tensor.rank)] = start;
+    grc_slice_spot(&whole, shape, corner, NULL);
+    return whole;
 }
 
 bool grc_same_spot(const grc_spot *a, const grc_spot *b) {

@@ -7,16 +7,12 @@
 enum { MIN_CHANNELS_LAST = 8 };
 
 gradcl_status grc_schedule_create(const grc_graph *graph, bool trains, grc_schedule **schedule) {
-    size_t steps = 0, layers = (size_t)graph->count;
-    for (int i = 0; i < graph->count; i++)
-        steps += 4 + 3 * (size_t)graph->nodes[i].input_count;
     grc_schedule *made = calloc(1, sizeof *made);
-    if (made) /* a layer has a value, a gradient, a dy, two statistics and three spare gradients, and a step has a
-                 workspace */
-        *made = (grc_schedule){trains, .layers = calloc(layers + 1, sizeof *made->layers),
-                               calloc(steps + 1, sizeof *made->steps),
-                               calloc(8 * layers + steps + 1, sizeof *made->areas), .area_count = 1};
-    if (!made || !made->layers || !made->steps || !made->areas) {
+    if (made)
+        *made = (grc_schedule){trains, .layers = calloc((size_t)graph->count + 1, sizeof *made->layers),
+                               calloc(1, sizeof *made->plan)};
+    if (!made || !made->layers || !made->plan ||
+        grc_plan_add_area(made->plan, 0, (grc_area_use){0}, &(int){0}) != GRADCL_OK) {
         grc_schedule_free(made);
         return GRC_NO_MEMORY();
     }
@@ -27,13 +23,13 @@ gradcl_status grc_schedule_create(const grc_graph *graph, bool trains, grc_sched
 void grc_schedule_free(grc_schedule *schedule) {
     if (!schedule)
         return;
-    for (int i = 0; schedule->steps && i < schedule->step_count; i++)
-        gradcl_op_release(schedule->steps[i].op);
-    for (int i = 0; schedule->areas && i < schedule->area_count; i++)
-        gradcl_buffer_release(schedule->areas[i].substitute);
+    if (schedule->plan) {
+        for (int i = 0; i < schedule->plan->area_count; i++)
+            gradcl_buffer_release(schedule->plan->areas[i].substitute);
+        grc_plan_discard(schedule->plan, NULL);
+    }
     free(schedule->layers);
-    free(schedule->steps);
-    free(schedule->areas);
+    free(schedule->terms);
     free(schedule);
 }
 
@@ -46,18 +42,9 @@ gradcl_tensor grc_model_layout(const grc_graph *graph, const grc_node *node) {
     return tensor;
 }
 
-grc_view grc_new_view(grc_schedule *schedule, const gradcl_tensor *tensor) {
-    schedule->areas[schedule->area_count] =
-        (grc_area){grc_tensor_bytes(tensor), .first_step = INT32_MAX, .last_step = -1};
-    return (grc_view){*tensor, .area = schedule->area_count++};
-}
-
-grc_view grc_channel_slice(const grc_view *whole, int64_t first_channel, const gradcl_tensor *shape) {
-    grc_view slice = *whole;
-    slice.offset += first_channel * whole->tensor.strides[1] * grc_element_bytes(&whole->tensor);
-    slice.tensor.sizes[1] = shape->sizes[1];
-    slice.tensor.layout = GRADCL_STRIDED;
-    return slice;
+gradcl_status grc_new_spot(grc_schedule *schedule, const gradcl_tensor *tensor, grc_spot *spot) {
+    *spot = (grc_spot){*tensor};
+    return grc_plan_add_area(schedule->plan, grc_tensor_bytes(tensor), (grc_area_use){0}, &spot->area);
 }
 
 bool grc_drops_values(const grc_node *node) {
@@ -155,7 +142,7 @@ static void find_slices(const grc_graph *graph, grc_scheduled_layer *layers, int
     }
 }
 
-static void give_views(const grc_graph *graph, grc_schedule *schedule, int i) {
+static gradcl_status give_spots(const grc_graph *graph, grc_schedule *schedule, int i) {
     const grc_node *node = &graph->nodes[i];
     grc_scheduled_layer *own = &schedule->layers[i];
     const grc_scheduled_layer *concat = &schedule->layers[own->concat];
@@ -163,19 +150,39 @@ static void give_views(const grc_graph *graph, grc_schedule *schedule, int i) {
     if (own->fused_into) {
         own->value = schedule->layers[own->fused_into].value;
         own->gradient = schedule->layers[own->fused_into].gradient;
-        return;
+        return GRADCL_OK;
     }
-    own->value =
-        own->concat ? grc_channel_slice(&concat->value, own->first_channel, &tensor) : grc_new_view(schedule, &tensor);
-    schedule->areas[own->value.area].is_outside = node->type->kind == GRC_INPUT_LAYER;
-    if (own->has_gradient)
-        own->gradient = own->shares_gradient ? grc_channel_slice(&concat->gradient, own->first_channel, &tensor)
-                                             : grc_new_view(schedule, &tensor);
-    if (own->takes_dy)
-        own->dy = own->is_root ? own->gradient : grc_new_view(schedule, &tensor);
+    if (own->concat)
+        own->value = grc_part_of_spot(concat->value, &tensor, 1, own->first_channel);
+    else
+        GRC_TRY(grc_new_spot(schedule, &tensor, &own->value));
+    schedule->plan->areas[own->value.area].is_outside = node->type->kind == GRC_INPUT_LAYER;
+    if (own->has_gradient && own->shares_gradient)
+        own->gradient = grc_part_of_spot(concat->gradient, &tensor, 1, own->first_channel);
+    else if (own->has_gradient)
+        GRC_TRY(grc_new_spot(schedule, &tensor, &own->gradient));
+    if (own->takes_dy && own->is_root)
+        own->dy = own->gradient;
+    else if (own->takes_dy)
+        GRC_TRY(grc_new_spot(schedule, &tensor, &own->dy));
+    return GRADCL_OK;
 }
 
-void grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule) {
+static gradcl_status add_outside_area(grc_graph_plan *plan, int64_t bytes, int *area) {
+    GRC_TRY(grc_plan_add_area(plan, bytes, (grc_area_use){0}, area));
+    plan->areas[*area].is_outside = true;
+    return GRADCL_OK;
+}
+
+/* Even a layer that is not needed may lend its weights. */
+static gradcl_status give_state_areas(const grc_node *node, grc_graph_plan *plan, grc_scheduled_layer *own) {
+    for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++)
+        for (int k = 0; k < 2 && node->weights[kind].rank; k++)
+            GRC_TRY(add_outside_area(plan, grc_tensor_bytes(&node->weights[kind]), &own->weight_areas[kind][k]));
+    return own->has_gradient && node->input_count ? add_outside_area(plan, sizeof(float), &own->data_area) : GRADCL_OK;
+}
+
+gradcl_status grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule) {
     grc_scheduled_layer *layers = schedule->layers;
     find_needed(graph, layers);
     if (schedule->trains) {
@@ -190,5 +197,8 @@ void grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule) {
     }
     for (int i = graph->count - 1; i >= 0; i--)
         if (layers[i].is_needed)
-            give_views(graph, schedule, i);
+            GRC_TRY(give_spots(graph, schedule, i));
+    for (int i = 0; i < graph->count; i++)
+        GRC_TRY(give_state_areas(&graph->nodes[i], schedule->plan, &layers[i]));
+    return GRADCL_OK;
 }

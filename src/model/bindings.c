@@ -61,7 +61,7 @@ gradcl_status grc_check_bindings(const gradcl_model *model, const gradcl_model_a
             return GRC_INVALID("'%s' is bound with role %u and reserved %u; here they must be %s and 0", given->layer,
                                given->role, given->reserved, role == GRADCL_Y ? "GRADCL_Y" : "GRADCL_DY");
         for (int arena = 0; arena < GRC_MAX_ARENAS; arena++)
-            if (given->buffer == model->arenas[arena])
+            if (given->buffer == model->commons->arenas[arena])
                 return GRC_INVALID("'%s' is bound to the model's own memory, which the run reuses", given->layer);
         for (uint32_t earlier = 0; earlier < i; earlier++) {
             binding other;
@@ -80,9 +80,8 @@ static gradcl_status copy(gradcl_model *model, const binding *b, const gradcl_mo
                         *y = gradcl_op_tensor(state->copies[which], GRADCL_Y);
     if (!x || !y || !grc_same_storage(x, &from->tensor) || !grc_same_storage(y, &to->tensor)) {
         grc_text line = {0};
-        grc_text_printf(&line, "copy x=%s", grc_tensor_shape(&from->tensor).text);
-        grc_print_storage(&line, GRADCL_X, &from->tensor);
-        grc_print_storage(&line, GRADCL_Y, &to->tensor);
+        grc_port_tensor ports[] = {{GRADCL_X, 0, &from->tensor}, {GRADCL_Y, 0, &to->tensor}};
+        grc_print_port_line(grc_find_operator("copy"), "", ports, 1, 2, &line);
         gradcl_op_release(state->copies[which]);
         state->copies[which] = NULL;
         GRC_TRY(grc_about(b->given.layer, grc_model_require_op(model, &line, &state->copies[which])));
@@ -108,8 +107,8 @@ static bool can_stand_in(const gradcl_model *model, const binding *b) {
 }
 
 static gradcl_status bind_value(gradcl_model *model, const binding *b) {
-    const grc_view *view = &model->current->layers[b->layer].value;
-    grc_area *area = &model->current->areas[view->area];
+    const grc_spot *view = &model->current->layers[b->layer].value;
+    grc_area *area = &model->current->plan->areas[view->area];
     grc_layer_state *state = &model->states[b->layer];
     if (can_stand_in(model, b)) {
         grc_substitute(area, b->given.buffer, b->given.offset);
@@ -122,11 +121,46 @@ static gradcl_status bind_value(gradcl_model *model, const binding *b) {
     return GRADCL_OK;
 }
 
+static gradcl_status check_slot(const gradcl_model *model, const grc_graph_step *step, grc_slot slot) {
+    const grc_problem *problem = &step->op->spec.problem;
+    gradcl_model_tensor own = grc_model_locate(model, &(grc_spot){.area = step->areas[slot], step->offsets[slot]});
+    GRC_TRY(grc_check_binding(step->op, slot, own.buffer, own.offset));
+    for (grc_slot other = 0; other < GRC_TENSOR_SLOTS; other++) {
+        if (other == slot || !model->current->plan->areas[step->areas[other]].bytes ||
+            !(grc_writes(problem, slot) || grc_writes(problem, other)))
+            continue;
+        gradcl_model_tensor at = grc_model_locate(model, &(grc_spot){.area = step->areas[other], step->offsets[other]});
+        const gradcl_tensor *a = grc_tensor(problem, slot), *b = grc_tensor(problem, other);
+        int64_t a_start = (int64_t)(own.buffer->memory.root_offset + own.offset),
+                b_start = (int64_t)(at.buffer->memory.root_offset + at.offset);
+        bool is_in_place = problem->op->family->works_in_place && a_start == b_start && grc_same_storage(a, b);
+        if (own.buffer->memory.root == at.buffer->memory.root && !is_in_place &&
+            grc_tensors_overlap(a, a_start, b, b_start))
+            return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing",
+                               grc_slot_name(problem, slot).text, grc_slot_name(problem, other).text);
+    }
+    return GRADCL_OK;
+}
+
+/* Steps run unchecked, so those that use a caller's buffer get the checks of gradcl_op_run first. */
+static gradcl_status check_steps(const gradcl_model *model, const binding *b) {
+    const grc_graph_plan *plan = model->current->plan;
+    int area = model->current->layers[b->layer].value.area;
+    const grc_area *own = &plan->areas[area];
+    if (own->substitute != b->given.buffer || !own->bytes)
+        return GRADCL_OK;
+    for (int i = own->first_step; i <= own->last_step && i < plan->step_count; i++)
+        for (grc_slot slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
+            if (plan->steps[i].areas[slot] == area)
+                GRC_TRY(grc_about(b->given.layer, check_slot(model, &plan->steps[i], slot)));
+    return GRADCL_OK;
+}
+
 gradcl_status grc_bind_forward(gradcl_model *model, const gradcl_model_args *args) {
     grc_schedule *schedule = model->current;
     for (int i = 0; i < model->graph.count; i++) {
-        grc_area *area = &schedule->areas[schedule->layers[i].value.area];
-        grc_substitute(&schedule->areas[schedule->layers[i].dy.area], NULL, 0);
+        grc_area *area = &schedule->plan->areas[schedule->layers[i].value.area];
+        grc_substitute(&schedule->plan->areas[schedule->layers[i].dy.area], NULL, 0);
         grc_substitute(area, area->is_outside ? model->states[i].data : NULL, 0);
         schedule->layers[i].has_dy = false;
     }
@@ -137,10 +171,15 @@ gradcl_status grc_bind_forward(gradcl_model *model, const gradcl_model_args *arg
             GRC_TRY(bind_value(model, &b));
     }
     for (int i = 0; i < model->graph.count; i++) {
-        const grc_area *area = &schedule->areas[schedule->layers[i].value.area];
+        const grc_area *area = &schedule->plan->areas[schedule->layers[i].value.area];
         if (area->is_outside && !area->substitute)
             return GRC_INVALID("the input '%s' has no data: bind it, or use gradcl_model_write",
                                model->graph.nodes[i].name);
+    }
+    for (uint32_t i = 0; i < args->binding_count; i++) {
+        binding b;
+        GRC_TRY(resolve(model, &args->bindings[i], &b));
+        GRC_TRY(check_steps(model, &b));
     }
     return GRADCL_OK;
 }

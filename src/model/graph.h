@@ -1,7 +1,7 @@
 /* A network with no device: layer types, their parameters, and the checked graph.
  *
- * This folder reaches operators and devices through the public API alone. A graph's source is JSON, which is also what
- * a file stores: {"settings": {...}, "layers": [{"type", "name", "inputs", "parameters"}...], "outputs": [names]}. */
+ * A graph's source is JSON, which is also what a file stores:
+ * {"settings": {...}, "layers": [{"type", "name", "inputs", "parameters"}...], "outputs": [names]}. */
 #ifndef GRC_MODEL_GRAPH_H
 #define GRC_MODEL_GRAPH_H
 
@@ -9,7 +9,7 @@
 #include "core/json.h"
 #include "core/random.h"
 #include "core/system.h"
-#include "core/tensor.h"
+#include "graph/strides.h"
 
 #include <gradcl/gradcl.h>
 
@@ -104,8 +104,8 @@ typedef struct grc_layer_type {
     bool follows_size; /* an extra input, if there is one, gives some of the output's sizes and is never read */
     /* Sets the node's shape, where no operator's y gives it. */
     gradcl_status (*infer)(grc_node *node, const gradcl_tensor *inputs);
-    /* Of a view: gives its input's and output's tensors one shape. Returns the elements to skip in the input. */
-    int64_t (*match)(const grc_node *node, gradcl_tensor *x, gradcl_tensor *y);
+    /* Of a view: gives its input's and output's spots one shape. */
+    void (*match)(const grc_node *node, grc_spot *x, grc_spot *y);
 } grc_layer_type;
 
 extern const grc_parameter_lists grc_model_settings;
@@ -118,7 +118,7 @@ gradcl_status grc_find_layer_type(const char *name, const grc_layer_type **type)
 
 typedef gradcl_status grc_describe_fn(const grc_node *node, const gradcl_tensor *inputs, grc_text *keys);
 typedef gradcl_status grc_infer_fn(grc_node *node, const gradcl_tensor *inputs);
-typedef int64_t grc_match_fn(const grc_node *node, gradcl_tensor *x, gradcl_tensor *y);
+typedef void grc_match_fn(const grc_node *node, grc_spot *x, grc_spot *y);
 
 grc_describe_fn grc_describe_conv, grc_describe_pool, grc_describe_resample, grc_describe_pad;
 grc_describe_fn grc_describe_linear, grc_describe_embedding, grc_describe_attention_layer;

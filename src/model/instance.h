@@ -6,7 +6,8 @@
 
 struct gradcl_model {
     grc_references references;
-    gradcl_context *context;
+    grc_commons *commons;    /* with the arenas */
+    gradcl_context *context; /* these two are the commons' */
     gradcl_stream *stream;
     grc_graph graph;
     grc_layer_state *states;
@@ -16,8 +17,7 @@ struct gradcl_model {
     bool gradients_are_spent; /* by an update, so that the next backward pass does not add to them */
     bool takes_optional_dys;  /* since it was given its first */
     int unflushed;            /* operators */
-    gradcl_buffer *arenas[GRC_MAX_ARENAS];
-    gradcl_buffer *norms; /* for clipping: of each weight's gradient, and then of them all */
+    gradcl_buffer *norms;     /* for clipping: of each weight's gradient, and then of them all */
     gradcl_op *total_norm;
     grc_text summary;
     json_t *skipped; /* by the last load of weights; see grc_stored_weights_match */
@@ -32,12 +32,14 @@ gradcl_status grc_model_create(gradcl_context *context, gradcl_stream *stream, g
 gradcl_status grc_model_require_buffer(const gradcl_model *model, const gradcl_tensor *tensor, gradcl_buffer **buffer);
 /* Likewise an operator. It frees the line. */
 gradcl_status grc_model_require_op(const gradcl_model *model, grc_text *line, gradcl_op **op);
+void grc_model_drop_arenas(gradcl_model *model);
 
 /* ---- running.c ---- */
 
 /* Flushes only now and then, so a pass ends with grc_model_flush. */
 gradcl_status grc_model_run(gradcl_model *model, gradcl_op *op, gradcl_run_args args);
-gradcl_status grc_model_run_step(gradcl_model *model, const grc_step *step);
+/* Those of the current schedule whose terms are met. */
+gradcl_status grc_model_run_steps(gradcl_model *model, int first, int end);
 gradcl_status grc_model_flush(gradcl_model *model);
 
 /* ---- gradients.c: the weights' ---- */
@@ -60,7 +62,8 @@ gradcl_status grc_make_room_for_dy(gradcl_model *model, int layer);
 gradcl_status grc_model_make_schedule(gradcl_model *model, bool trains, const bool *wanted, grc_schedule **made);
 /* Makes schedules[trains] the one for these arguments. */
 gradcl_status grc_model_find_schedule(gradcl_model *model, bool trains, const gradcl_model_args *args);
-gradcl_status grc_model_grow_arenas(gradcl_model *model, const grc_schedule *schedule);
+/* Points the areas of the weights, their gradients and the layers' data at the states' buffers. */
+void grc_bind_states(const gradcl_model *model, grc_schedule *schedule);
 /* The bytes that a run's areas take, workspace aside. It compiles nothing. */
 gradcl_status grc_model_measure(const gradcl_model *model, bool trains, int64_t *bytes);
 
@@ -79,7 +82,7 @@ void grc_substitute(grc_area *area, gradcl_buffer *buffer, uint64_t offset);
 
 /* The refusal of a layer's GRADCL_DY. */
 gradcl_status grc_no_dy(void);
-/* Where a view of the current schedule is. */
-gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_view *view);
+/* Where a spot of the current schedule is. */
+gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_spot *spot);
 
 #endif

@@ -4,23 +4,18 @@
 
 #include "model/schedule.h"
 
-/* More than there are. */
-enum { GRC_ROLE_ROOM = 64 };
-
 typedef struct grc_lowering {
-    gradcl_context *context;
     const grc_graph *graph;
-    const grc_layer_state *states;
     grc_schedule *schedule;
 } grc_lowering;
 
 /* `views` are by role. It frees the line. */
-gradcl_status grc_add_step(const grc_lowering *l, grc_text *line, const grc_view *views);
-gradcl_status grc_add_copy(const grc_lowering *l, const grc_view *from, const grc_view *to, bool accumulates);
+gradcl_status grc_add_step(const grc_lowering *l, grc_text *line, const grc_spot *views);
+gradcl_status grc_add_copy(const grc_lowering *l, const grc_spot *from, const grc_spot *to, bool accumulates);
 /* With the zero in layer i's state. */
-gradcl_status grc_add_clearing(const grc_lowering *l, int i, const grc_view *view);
+gradcl_status grc_add_clearing(const grc_lowering *l, int i, const grc_spot *view);
 /* Of the weight that a layer uses, or of its gradient. */
-grc_view grc_weight_view(const grc_lowering *l, int i, int kind, bool of_gradient);
+grc_spot grc_weight_view(const grc_lowering *l, int i, int kind, bool of_gradient);
 
 /* ---- lowering_sequences.c ---- */
 

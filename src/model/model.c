@@ -23,12 +23,18 @@ static void free_states(grc_layer_state *states, int count) {
     free(states);
 }
 
+void grc_model_drop_arenas(gradcl_model *model) {
+    for (int i = 0; i < GRC_MAX_ARENAS; i++) {
+        gradcl_buffer_release(model->commons->arenas[i]);
+        model->commons->arenas[i] = NULL;
+    }
+}
+
 /* Drops the graph and all that was made for it. */
 static void empty(gradcl_model *model) {
     for (int i = 0; i < 2; i++)
         grc_schedule_free(model->schedules[i]);
-    for (int i = 0; i < GRC_MAX_ARENAS; i++)
-        gradcl_buffer_release(model->arenas[i]);
+    grc_model_drop_arenas(model);
     free_states(model->states, model->graph.count);
     grc_graph_free(&model->graph);
     grc_text_free(&model->summary);
@@ -37,7 +43,6 @@ static void empty(gradcl_model *model) {
     model->total_norm = NULL;
     model->norms = NULL;
     memset(model->schedules, 0, sizeof model->schedules);
-    memset(model->arenas, 0, sizeof model->arenas);
     model->current = NULL;
     model->awaits_backward = false;
 }
@@ -137,12 +142,15 @@ static gradcl_status adopt(gradcl_model *model, grc_graph *graph, refill which, 
 
 gradcl_status grc_model_create(gradcl_context *context, gradcl_stream *stream, grc_graph *graph, bool fills,
                                gradcl_model **model) {
-    gradcl_model *made = calloc(1, sizeof *made);
-    if (!made)
+    grc_commons *commons;
+    GRC_TRY(grc_commons_create(context, stream, &commons));
+    gradcl_model *made = malloc(sizeof *made);
+    if (!made) {
+        grc_commons_release(commons);
         return GRC_NO_MEMORY();
+    }
+    *made = (gradcl_model){.commons = commons, .context = context, .stream = commons->stream};
     atomic_init(&made->references, 1);
-    gradcl_context_retain(made->context = context);
-    gradcl_stream_retain(made->stream = stream ? stream : gradcl_context_stream(context));
     gradcl_status status = adopt(made, graph, (refill){true, -1}, fills);
     if (status == GRADCL_OK)
         *model = made;
@@ -173,8 +181,7 @@ void gradcl_model_release(gradcl_model *model) {
         return;
     empty(model);
     json_decref(model->skipped);
-    gradcl_stream_release(model->stream);
-    gradcl_context_release(model->context);
+    grc_commons_release(model->commons);
     free(model);
 }
 

@@ -10,10 +10,14 @@ gradcl_status grc_model_flush(gradcl_model *model) {
     return any ? gradcl_stream_flush(model->stream) : GRADCL_OK;
 }
 
+static gradcl_status count_operator(gradcl_model *model) {
+    return ++model->unflushed < OPERATORS_PER_FLUSH ? GRADCL_OK : grc_model_flush(model);
+}
+
 gradcl_status grc_model_run(gradcl_model *model, gradcl_op *op, gradcl_run_args args) {
     args.defer_flush = 1;
     GRC_TRY(gradcl_op_run(op, model->stream, &args));
-    return ++model->unflushed < OPERATORS_PER_FLUSH ? GRADCL_OK : grc_model_flush(model);
+    return count_operator(model);
 }
 
 static gradcl_status read_args(const gradcl_model_args *given, gradcl_model_args *args) {
@@ -33,35 +37,30 @@ static double dropout_seed(const gradcl_model *model, int i) {
     return (double)(grc_random_bits(&random) >> 11);
 }
 
-gradcl_status grc_model_run_step(gradcl_model *model, const grc_step *step) {
-    gradcl_binding bindings[GRC_MAX_STEP_TENSORS];
-    for (uint32_t i = 0; i < step->count; i++) {
-        const gradcl_binding *own = &step->bindings[i];
-        gradcl_model_tensor at =
-            grc_model_locate(model, &(grc_view){.buffer = own->buffer, step->areas[i], (int64_t)own->offset});
-        bindings[i] = (gradcl_binding){own->role, .buffer = at.buffer, .offset = at.offset};
+gradcl_status grc_model_run_steps(gradcl_model *model, int first, int end) {
+    const grc_graph_plan *plan = model->current->plan;
+    for (int i = first; i < end; i++) {
+        const grc_step_terms *terms = &model->current->terms[i];
+        grc_scalars scalars = {{0}};
+        if ((terms->only_if && !*terms->only_if) || (terms->unless && *terms->unless))
+            continue;
+        if (plan->steps[i].op->spec.problem.scalar_types[GRADCL_SEED])
+            scalars.values[GRADCL_SEED] = dropout_seed(model, terms->layer);
+        grc_lock_acquire(&model->stream->lock);
+        gradcl_status status = grc_plan_enqueue(plan, &plan->steps[i], model->commons, &scalars);
+        grc_lock_release(&model->stream->lock);
+        GRC_TRY(status);
+        GRC_TRY(count_operator(model));
     }
-    gradcl_model_tensor workspace = grc_model_locate(model, &(grc_view){.area = step->workspace});
-    gradcl_scalar seed = {GRADCL_SEED, .value = step->seeded_layer ? dropout_seed(model, step->seeded_layer) : 0};
-    return grc_model_run(model, step->op,
-                         GRADCL_RUN_ARGS(.bindings = bindings, .binding_count = step->count,
-                                         .workspace = workspace.buffer, .workspace_offset = workspace.offset,
-                                         .scalars = &seed, .scalar_count = step->seeded_layer != 0));
-}
-
-static gradcl_status run_steps(gradcl_model *model, int first, int end) {
-    for (const grc_step *step = model->current->steps + first; step < model->current->steps + end; step++)
-        if ((!step->only_if || *step->only_if) && !(step->unless && *step->unless))
-            GRC_TRY(grc_model_run_step(model, step));
     return GRADCL_OK;
 }
 
 static gradcl_status run_forward(gradcl_model *model, const gradcl_model_args *args) {
-    GRC_TRY(grc_model_grow_arenas(model, model->current));
+    GRC_TRY(grc_commons_grow_arenas(model->commons, model->current->plan->arena_bytes));
     GRC_TRY(grc_bind_forward(model, args));
     for (int i = 0; i < model->graph.count && model->current->trains; i++)
         model->states[i].steps += grc_drops_values(&model->graph.nodes[i]);
-    GRC_TRY(run_steps(model, 0, model->current->forward_steps));
+    GRC_TRY(grc_model_run_steps(model, 0, model->current->forward_steps));
     GRC_TRY(grc_copy_results(model, args));
     return grc_model_flush(model);
 }
@@ -102,7 +101,7 @@ gradcl_status gradcl_model_backward(gradcl_model *model, const gradcl_model_args
     GRC_TRY(grc_bind_backward(model, &known));
     model->awaits_backward = false;
     GRC_TRY(grc_start_gradients(model));
-    gradcl_status status = run_steps(model, model->current->forward_steps, model->current->step_count);
+    gradcl_status status = grc_model_run_steps(model, model->current->forward_steps, model->current->plan->step_count);
     if (status != GRADCL_OK) {
         gradcl_model_clear_gradients(model); /* some hold this pass's share, and some do not */
         return status;

@@ -1,11 +1,9 @@
-/* A schedule: the operators that one kind of run takes, in order, and where its tensors lie. */
+/* A schedule: the plan that one kind of run takes, and where each layer's tensors are in it. */
 #ifndef GRC_MODEL_SCHEDULE_H
 #define GRC_MODEL_SCHEDULE_H
 
-#include "graph/arenas.h"
+#include "graph/plan.h"
 #include "model/graph.h"
-
-enum { GRC_MAX_STEP_TENSORS = 10 };
 
 /* A layer's memory that outlasts a run. Whatever it does not need, or does not need yet, is NULL. */
 typedef struct grc_layer_state {
@@ -20,22 +18,11 @@ typedef struct grc_layer_state {
     gradcl_buffer *converted; /* a bound input, in the model's layout */
 } grc_layer_state;
 
-/* With rank 0, there is none. */
-typedef struct grc_view {
-    gradcl_tensor tensor;
-    gradcl_buffer *buffer; /* if it is in no area */
-    int area;              /* from 1 */
-    int64_t offset;
-} grc_view;
-
-typedef struct grc_step {
-    gradcl_op *op;
-    uint32_t count;
-    gradcl_binding bindings[GRC_MAX_STEP_TENSORS]; /* offsets count from the area, if there is one */
-    int areas[GRC_MAX_STEP_TENSORS], workspace;
-    int seeded_layer;             /* whose dropout it takes the seed of, or 0 */
+/* Whose a step is, and when a pass takes it. */
+typedef struct grc_step_terms {
+    int layer;
     const bool *only_if, *unless; /* flags of the schedule's layers, or NULL */
-} grc_step;
+} grc_step_terms;
 
 typedef struct grc_scheduled_layer {
     bool is_wanted; /* its output is kept for the caller */
@@ -49,18 +36,18 @@ typedef struct grc_scheduled_layer {
     int fused_into, concat; /* 0 for none: the first layer can be neither */
     int64_t first_channel;  /* in that concatenation */
     bool shares_gradient, gradient_is_written;
-    bool has_dy;                                 /* from the caller, since the last forward pass */
-    grc_view value, gradient, dy, statistics[2]; /* a root's dy is its gradient; any other is added to it */
+    bool has_dy;                                      /* from the caller, since the last forward pass */
+    grc_spot value, gradient, dy, statistics[2];      /* a root's dy is its gradient; any other is added to it */
+    int weight_areas[GRC_WEIGHT_KINDS][2], data_area; /* its state's; a weight's value, and then its gradient */
 } grc_scheduled_layer;
 
 typedef struct grc_schedule {
     bool trains;
     bool takes_optional_dys; /* or else gradients flow from the roots alone */
     grc_scheduled_layer *layers;
-    grc_step *steps;
-    grc_area *areas;
-    int step_count, forward_steps, area_count;
-    int64_t arena_bytes[GRC_MAX_ARENAS];
+    grc_graph_plan *plan;  /* the forward pass, and then the backward one */
+    grc_step_terms *terms; /* by step */
+    int term_count, forward_steps;
 } grc_schedule;
 
 /* Makes an empty one, in which the caller then marks the layers that are wanted. */
@@ -69,11 +56,10 @@ void grc_schedule_free(grc_schedule *schedule);
 
 /* ---- analysis.c: what is needed, what fuses, and what is a view of what ---- */
 
-void grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule);
+gradcl_status grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule);
 /* How the model lays out a layer's output. */
 gradcl_tensor grc_model_layout(const grc_graph *graph, const grc_node *node);
-grc_view grc_new_view(grc_schedule *schedule, const gradcl_tensor *tensor);
-grc_view grc_channel_slice(const grc_view *whole, int64_t first_channel, const gradcl_tensor *shape);
+gradcl_status grc_new_spot(grc_schedule *schedule, const gradcl_tensor *tensor, grc_spot *spot);
 /* Sets is_reached, for a pass from the roots and from the layers marked in `given`, which may be NULL. */
 void grc_find_reached(const grc_graph *graph, const bool *given, grc_scheduled_layer *layers);
 /* Whether it drops values in training. */
@@ -84,12 +70,7 @@ bool grc_differentiates_from_output(const grc_node *activation);
 
 /* ---- lowering.c ---- */
 
-/* Adds the steps. With no context, it creates no operators, and serves only to find the areas' lifetimes. */
-gradcl_status grc_lower(gradcl_context *context, const grc_graph *graph, const grc_layer_state *states,
-                        grc_schedule *schedule);
-/* " x.type=... x.strides=..." */
-void grc_print_storage(grc_text *line, gradcl_role role, const gradcl_tensor *tensor);
-
-/* ---- arenas.c ---- */
+/* Adds the plan's steps. It needs no device. */
+gradcl_status grc_lower(const grc_graph *graph, grc_schedule *schedule);
 
 #endif

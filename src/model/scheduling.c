@@ -1,4 +1,4 @@
-/* Choosing the schedule for a run, and getting its memory. */
+/* Choosing the schedule for a run, and giving it the layers' states. */
 #include "model/instance.h"
 
 #include <string.h>
@@ -37,30 +37,27 @@ static gradcl_status mark_wanted(const gradcl_model *model, bool trains, const g
     return GRADCL_OK;
 }
 
+/* The caller frees it, even after a failure. */
 static gradcl_status schedule_for(const gradcl_model *model, bool trains, const bool *wanted, grc_schedule **schedule) {
     const grc_graph *graph = &model->graph;
+    *schedule = NULL;
     GRC_TRY(grc_schedule_create(graph, trains, schedule));
     (*schedule)->takes_optional_dys = model->takes_optional_dys;
     for (int i = 0; i < graph->count; i++)
         (*schedule)->layers[i].is_wanted = wanted[i];
-    grc_analyze_layers(graph, *schedule);
-    return GRADCL_OK;
-}
-
-static int64_t max_buffer_bytes(const gradcl_model *model) {
-    gradcl_device_info info = {sizeof info};
-    return gradcl_context_get_device_info(model->context, &info) == GRADCL_OK ? (int64_t)info.max_buffer_bytes : 0;
+    GRC_TRY(grc_analyze_layers(graph, *schedule));
+    return grc_lower(graph, *schedule);
 }
 
 gradcl_status grc_model_measure(const gradcl_model *model, bool trains, int64_t *bytes) {
     bool wanted[GRC_MAX_LAYERS];
+    int64_t arena_bytes[GRC_MAX_ARENAS] = {0};
     grc_schedule *schedule;
     GRC_TRY(mark_wanted(model, trains, &(gradcl_model_args){0}, wanted));
-    GRC_TRY(schedule_for(model, trains, wanted, &schedule));
-    gradcl_status status = grc_lower(NULL, &model->graph, model->states, schedule);
+    gradcl_status status = schedule_for(model, trains, wanted, &schedule);
     if (status == GRADCL_OK)
-        status = grc_arrange_areas(schedule->areas, schedule->area_count, GRC_HUGE, schedule->arena_bytes);
-    *bytes = schedule->arena_bytes[0];
+        status = grc_arrange_areas(schedule->plan->areas, schedule->plan->area_count, GRC_HUGE, arena_bytes);
+    *bytes = arena_bytes[0];
     grc_schedule_free(schedule);
     return status;
 }
@@ -86,13 +83,36 @@ static gradcl_status prepare_training(gradcl_model *model, const grc_schedule *s
     return GRADCL_OK;
 }
 
+void grc_bind_states(const gradcl_model *model, grc_schedule *schedule) {
+    grc_area *areas = schedule->plan->areas;
+    for (int i = 0; i < model->graph.count; i++) {
+        const grc_scheduled_layer *own = &schedule->layers[i];
+        const grc_layer_state *state = &model->states[i];
+        for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++) {
+            if (!own->weight_areas[kind][0])
+                continue;
+            grc_substitute(&areas[own->weight_areas[kind][0]], state->weights[kind].value, 0);
+            grc_substitute(&areas[own->weight_areas[kind][1]], state->weights[kind].gradient, 0);
+        }
+        if (own->data_area)
+            grc_substitute(&areas[own->data_area], state->data, 0);
+    }
+}
+
+static gradcl_status finish(gradcl_model *model, grc_schedule *schedule) {
+    GRC_TRY(prepare_training(model, schedule));
+    gradcl_status status = grc_plan_finish(schedule->plan, model->commons);
+    if (schedule->plan->refused_step)
+        return grc_about_layer(model->graph.nodes[schedule->terms[schedule->plan->refused_step - 1].layer].name,
+                               status);
+    grc_bind_states(model, schedule);
+    return status;
+}
+
 gradcl_status grc_model_make_schedule(gradcl_model *model, bool trains, const bool *wanted, grc_schedule **made) {
-    GRC_TRY(schedule_for(model, trains, wanted, made));
-    gradcl_status status = prepare_training(model, *made);
+    gradcl_status status = schedule_for(model, trains, wanted, made);
     if (status == GRADCL_OK)
-        status = grc_lower(model->context, &model->graph, model->states, *made);
-    if (status == GRADCL_OK)
-        status = grc_arrange_areas((*made)->areas, (*made)->area_count, max_buffer_bytes(model), (*made)->arena_bytes);
+        status = finish(model, *made);
     if (status != GRADCL_OK)
         grc_schedule_free(*made);
     return status;
@@ -109,15 +129,5 @@ gradcl_status grc_model_find_schedule(gradcl_model *model, bool trains, const gr
     GRC_TRY(grc_model_make_schedule(model, trains, wanted, &made));
     grc_schedule_free(model->schedules[trains]);
     model->schedules[trains] = made;
-    return GRADCL_OK;
-}
-
-gradcl_status grc_model_grow_arenas(gradcl_model *model, const grc_schedule *schedule) {
-    for (int i = 0; i < GRC_MAX_ARENAS; i++) {
-        if (gradcl_buffer_bytes(model->arenas[i]) >= (uint64_t)schedule->arena_bytes[i])
-            continue;
-        gradcl_buffer_release(model->arenas[i]);
-        GRC_TRY(gradcl_buffer_create(model->context, (uint64_t)schedule->arena_bytes[i], &model->arenas[i]));
-    }
     return GRADCL_OK;
 }

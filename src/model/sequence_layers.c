@@ -2,16 +2,11 @@
 #include "model/graph.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 gradcl_tensor grc_transposed(const gradcl_tensor *matrix) {
-    gradcl_tensor turned = *matrix;
-    turned.layout = GRADCL_STRIDED;
-    for (int axis = 0; axis < 2; axis++) {
-        turned.sizes[axis] = matrix->sizes[!axis];
-        turned.strides[axis] = matrix->strides[!axis];
-    }
-    return turned;
+    grc_spot turned = {*matrix};
+    grc_transpose_spot(&turned, (int64_t[]){1, 0}, false);
+    return turned.tensor;
 }
 
 gradcl_status grc_describe_linear(const grc_node *node, const gradcl_tensor *inputs, grc_text *keys) {
@@ -110,25 +105,21 @@ gradcl_status grc_infer_reshape(grc_node *node, const gradcl_tensor *inputs) {
 }
 
 /* y lies in logical order, so it can be seen in any shape. */
-int64_t grc_match_reshape(const grc_node *node, gradcl_tensor *x, gradcl_tensor *y) {
+/* Its output is packed in logical order, so it takes any shape. */
+void grc_match_reshape(const grc_node *node, grc_spot *x, grc_spot *y) {
+    gradcl_tensor shape = x->tensor;
     (void)node;
-    *y = (gradcl_tensor){y->type, GRADCL_CHANNELS_FIRST, .rank = x->rank};
-    memcpy(y->sizes, x->sizes, sizeof y->sizes);
-    grc_tensor_complete("", y); /* its sizes have been checked */
-    return 0;
+    shape.type = y->tensor.type;
+    grc_reshape_spot(y, &shape);
 }
 
-int64_t grc_match_permute(const grc_node *node, gradcl_tensor *x, gradcl_tensor *y) {
+void grc_match_permute(const grc_node *node, grc_spot *x, grc_spot *y) {
     int64_t axes[2 * GRADCL_MAX_RANK];
-    gradcl_tensor given = *x;
     (void)y;
     grc_parse_integers(GRC_TEXT("axes"), ',', axes);
-    x->layout = GRADCL_STRIDED;
-    for (uint32_t axis = 0; axis < x->rank; axis++) {
-        x->sizes[axis] = given.sizes[grc_modulo(axes[axis], x->rank)];
-        x->strides[axis] = given.strides[grc_modulo(axes[axis], x->rank)];
-    }
-    return 0;
+    for (uint32_t axis = 0; axis < x->tensor.rank; axis++)
+        axes[axis] = grc_modulo(axes[axis], x->tensor.rank);
+    grc_transpose_spot(x, axes, false);
 }
 
 gradcl_status grc_infer_permute(grc_node *node, const gradcl_tensor *inputs) {
@@ -140,8 +131,9 @@ gradcl_status grc_infer_permute(grc_node *node, const gradcl_tensor *inputs) {
     if (count != rank || named != (1U << rank) - 1)
         return GRC_INVALID("axes is %s; it must name each axis of the input, %s, once", GRC_TEXT("axes"),
                            grc_tensor_shape(inputs).text);
-    node->shape = *inputs;
-    grc_match_permute(node, &node->shape, NULL);
+    grc_spot permuted = {*inputs};
+    grc_match_permute(node, &permuted, NULL);
+    node->shape = permuted.tensor;
     return GRADCL_OK;
 }
 
@@ -160,10 +152,8 @@ gradcl_status grc_infer_slice(grc_node *node, const gradcl_tensor *inputs) {
     return GRADCL_OK;
 }
 
-int64_t grc_match_slice(const grc_node *node, gradcl_tensor *x, gradcl_tensor *y) {
-    int64_t axis = grc_modulo(grc_integer_of(node->parameters, "axis"), x->rank);
-    int64_t start = grc_modulo(grc_integer_of(node->parameters, "start"), x->sizes[axis]);
-    x->layout = GRADCL_STRIDED;
-    x->sizes[axis] = y->sizes[axis];
-    return start * x->strides[axis];
+void grc_match_slice(const grc_node *node, grc_spot *x, grc_spot *y) {
+    int64_t axis = grc_modulo(grc_integer_of(node->parameters, "axis"), x->tensor.rank);
+    int64_t start = grc_modulo(grc_integer_of(node->parameters, "start"), x->tensor.sizes[axis]);
+    *x = grc_part_of_spot(*x, &y->tensor, axis, start);
 }

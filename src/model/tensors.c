@@ -5,24 +5,21 @@
 #include <inttypes.h>
 #include <math.h>
 
-gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_view *view) {
-    gradcl_model_tensor found = {.buffer = view->buffer, .offset = (uint64_t)view->offset, .tensor = view->tensor};
-    if (view->area) {
-        const grc_area *area = &model->current->areas[view->area];
-        found.buffer = area->substitute ? area->substitute : model->arenas[area->arena];
-        found.offset += area->substitute ? area->substitute_offset : (uint64_t)area->offset;
-    }
+gradcl_model_tensor grc_model_locate(const gradcl_model *model, const grc_spot *spot) {
+    gradcl_model_tensor found = {.offset = (uint64_t)spot->offset, .tensor = spot->tensor};
+    found.buffer = grc_plan_locate(model->current->plan, model->commons, spot->area, &found.offset);
     return found;
 }
 
-static gradcl_status find_weight(const gradcl_model *model, int i, gradcl_role role, grc_view *view) {
+static gradcl_status find_weight(const gradcl_model *model, int i, gradcl_role role, gradcl_model_tensor *found) {
     for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++) {
         int owner = model->graph.nodes[i].owners[kind];
         const struct grc_weight_state *state = &model->states[owner].weights[kind];
         bool is_gradient = role && role == grc_weight_kinds[kind].gradient;
         if (!state->value || (role != grc_weight_kinds[kind].role && !is_gradient))
             continue;
-        *view = (grc_view){model->graph.nodes[owner].weights[kind], is_gradient ? state->gradient : state->value};
+        found->tensor = model->graph.nodes[owner].weights[kind];
+        found->buffer = is_gradient ? state->gradient : state->value;
         return !is_gradient || state->has_gradient
                    ? GRADCL_OK
                    : GRC_INVALID("it has no gradients: it is frozen, or no backward pass has reached it");
@@ -37,37 +34,38 @@ gradcl_status grc_no_dy(void) {
 }
 
 /* Handing out an output's gradient is the caller's chance to fill it. */
-static gradcl_status find_gradient(gradcl_model *model, int i, grc_view *view) {
+static gradcl_status find_gradient(gradcl_model *model, int i, gradcl_model_tensor *found) {
     if (model->awaits_backward)
         GRC_TRY(grc_make_room_for_dy(model, i));
     grc_scheduled_layer *own = model->current ? &model->current->layers[i] : NULL;
     if (own && model->awaits_backward && own->takes_dy) {
         own->has_dy = true;
-        *view = own->dy;
+        *found = grc_model_locate(model, &own->dy);
     } else if (own && model->has_input_gradients && own->is_reached &&
                model->graph.nodes[i].type->kind == GRC_INPUT_LAYER) {
-        *view = own->gradient;
+        *found = grc_model_locate(model, &own->gradient);
     } else {
         return grc_no_dy();
     }
     return GRADCL_OK;
 }
 
-static gradcl_status find_view(gradcl_model *model, int i, gradcl_role role, grc_view *view) {
+static gradcl_status find_tensor(gradcl_model *model, int i, gradcl_role role, gradcl_model_tensor *found) {
     const grc_node *node = &model->graph.nodes[i];
     if (role != GRADCL_Y)
-        return role == GRADCL_DY ? find_gradient(model, i, view) : find_weight(model, i, role, view);
+        return role == GRADCL_DY ? find_gradient(model, i, found) : find_weight(model, i, role, found);
     if (node->type->kind == GRC_INPUT_LAYER) {
-        *view = (grc_view){grc_model_layout(&model->graph, node)};
-        GRC_TRY(grc_model_require_buffer(model, &view->tensor, &model->states[i].data));
-        view->buffer = model->states[i].data;
+        found->tensor = grc_model_layout(&model->graph, node);
+        GRC_TRY(grc_model_require_buffer(model, &found->tensor, &model->states[i].data));
+        found->buffer = model->states[i].data;
         return GRADCL_OK;
     }
     if (!model->current || !model->current->layers[i].is_wanted)
         return GRC_INVALID(
             "the last run did not keep its output; name it in the run's outputs, or set is_inference_output");
-    *view = model->current->layers[i].value;
-    if (!model->current->trains && model->current->areas[view->area].substitute)
+    const grc_spot *value = &model->current->layers[i].value;
+    *found = grc_model_locate(model, value);
+    if (!model->current->trains && model->current->plan->areas[value->area].substitute)
         return GRC_INVALID("the last run wrote its output to the caller's buffer");
     return GRADCL_OK;
 }
@@ -76,10 +74,10 @@ gradcl_status gradcl_model_find(gradcl_model *model, const char *layer, gradcl_r
     GRC_REQUIRE(model);
     GRC_REQUIRE(found);
     int position;
-    grc_view view;
+    gradcl_model_tensor own = {0};
     GRC_TRY(grc_graph_find(&model->graph, layer, &position));
-    GRC_TRY(grc_about_layer(layer, find_view(model, position, role, &view)));
-    *found = grc_model_locate(model, &view);
+    GRC_TRY(grc_about_layer(layer, find_tensor(model, position, role, &own)));
+    *found = own;
     found->layer = model->graph.nodes[position].name;
     found->role = role;
     return GRADCL_OK;

@@ -4,17 +4,15 @@
 #include "model/stored.h"
 
 static void lower(const grc_graph *graph, bool trains) {
-    grc_layer_state *states = calloc((size_t)graph->count + 1, sizeof *states);
     grc_schedule *schedule;
-    if (!states || grc_schedule_create(graph, trains, &schedule) != GRADCL_OK)
+    if (grc_schedule_create(graph, trains, &schedule) != GRADCL_OK)
         abort();
     for (int i = 0; i < graph->count; i++)
         schedule->layers[i].is_wanted = graph->nodes[i].is_output;
-    grc_analyze_layers(graph, schedule);
-    if (grc_lower(NULL, graph, states, schedule) == GRADCL_OK)
-        grc_arrange_areas(schedule->areas, schedule->area_count, 1 << 30, schedule->arena_bytes);
+    grc_graph_plan *plan = schedule->plan;
+    if (grc_analyze_layers(graph, schedule) == GRADCL_OK && grc_lower(graph, schedule) == GRADCL_OK)
+        grc_arrange_areas(plan->areas, plan->area_count, 1 << 30, plan->arena_bytes);
     grc_schedule_free(schedule);
-    free(states);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -241,9 +241,10 @@ static void a_step_is_lean(void) {
     train(model, 0, 1);
     int64_t all_bytes = 0;
     const grc_schedule *schedule = model->schedules[true];
-    for (int i = 1; i < schedule->area_count; i++)
-        all_bytes += schedule->areas[i].bytes;
-    CHECK(schedule->forward_steps == 6 && schedule->arena_bytes[0] < all_bytes); /* no ReLU, and no concatenation */
+    for (int i = 1; i < schedule->plan->area_count; i++)
+        all_bytes += schedule->plan->areas[i].is_outside ? 0 : schedule->plan->areas[i].bytes;
+    CHECK(schedule->forward_steps == 6 &&
+          schedule->plan->arena_bytes[0] < all_bytes); /* no ReLU, and no concatenation */
     faults.allocations = faults.transfers = 0;
     OK(gradcl_model_forward(model, NULL));
     OK(gradcl_model_backward(model, NULL));
@@ -253,10 +254,11 @@ static void a_step_is_lean(void) {
     CHECK(faults.allocations > 0 && strstr(summary, "2x16x8x8") &&
           strstr(summary, "393 weights, of which 377 are trained"));
 
-    int backward_steps = schedule->step_count - schedule->forward_steps;
+    int backward_steps = schedule->plan->step_count - schedule->forward_steps;
     OK(gradcl_model_set(model, "u", "learning_rate_multiplier=0"));
     train(model, 1, 2);
-    CHECK(faults.transfers > 0 && model->current->step_count - model->current->forward_steps == backward_steps - 1);
+    CHECK(faults.transfers > 0 &&
+          model->current->plan->step_count - model->current->forward_steps == backward_steps - 1);
     gradcl_model_release(model);
 }
 
@@ -292,6 +294,28 @@ static void the_callers_buffers_serve_in_any_layout(void) {
     gradcl_buffer_release(first);
     gradcl_buffer_release(last);
     gradcl_buffer_release(result);
+    gradcl_model_release(model);
+}
+
+static void a_buffer_that_is_used_as_it_is_gets_an_operators_checks(void) {
+    gradcl_model *model = network("x input - shape=1x1x1; y conv x kernel_size=1", NULL);
+    gradcl_context *other;
+    OK(gradcl_context_create(NULL, &other));
+    gradcl_buffer *own = buffer_of(shared_context(), (float[2]){0}, 8), *foreign = buffer_of(other, (float[1]){0}, 4);
+    gradcl_model_tensor bound = {"x", GRADCL_Y, .buffer = own, 2}, weight;
+    gradcl_model_args args = GRADCL_MODEL_ARGS(.bindings = &bound, .binding_count = 1);
+    REFUSED(gradcl_model_apply(model, &args), "multiple of its element size");
+    bound = (gradcl_model_tensor){"x", GRADCL_Y, .buffer = foreign};
+    REFUSED(gradcl_model_apply(model, &args), "another context");
+    write_random(model, "x", GRADCL_Y, 1);
+    OK(gradcl_model_find(model, "y", GRADCL_W, &weight));
+    bound = (gradcl_model_tensor){"y", GRADCL_Y, .buffer = weight.buffer};
+    REFUSED(gradcl_model_apply(model, &args), "overlaps");
+    bound.buffer = own;
+    OK(gradcl_model_apply(model, &args));
+    gradcl_buffer_release(own);
+    gradcl_buffer_release(foreign);
+    gradcl_context_release(other);
     gradcl_model_release(model);
 }
 
@@ -359,7 +383,7 @@ static int backward_steps(gradcl_model *model, const char *kept) {
     write_random(model, "x", GRADCL_Y, 1);
     OK(gradcl_model_forward(model, &GRADCL_MODEL_ARGS(.outputs = (const char *[]){kept, NULL})));
     OK(gradcl_model_backward(model, NULL));
-    return model->current->step_count - model->current->forward_steps;
+    return model->current->plan->step_count - model->current->forward_steps;
 }
 
 /* A bundle serves only the operators that its program made when it was traced. */
@@ -368,8 +392,8 @@ static void gradients_that_are_never_given_cost_nothing(void) {
     int steps = backward_steps(plain, NULL);
     CHECK(backward_steps(plain, "y") == steps && backward_steps(headed, "y") == steps);
     for (int i = 0; i < steps; i++)
-        CHECK(strcmp(gradcl_op_problem(plain->current->steps[plain->current->forward_steps + i].op),
-                     gradcl_op_problem(headed->current->steps[headed->current->forward_steps + i].op)) == 0);
+        CHECK(strcmp(gradcl_op_problem(plain->current->plan->steps[plain->current->forward_steps + i].op),
+                     gradcl_op_problem(headed->current->plan->steps[headed->current->forward_steps + i].op)) == 0);
     for (int i = 0; i < headed->graph.count; i++) {
         bool is_aside = strstr(" s g m out", headed->graph.nodes[i].name);
         CHECK(!headed->current->layers[i].dy.area);
@@ -411,7 +435,8 @@ static void the_first_optional_dy_gives_what_later_ones_do(void) {
             results[is_first][2] = *read_values(model, "n", GRADCL_RUNNING_VARIANCE);
             results[is_first][3] = *read_values(model, "y", GRADCL_Y);
             OK(gradcl_model_forward(model, &keep));
-            for (const grc_area *a = model->current->areas; a < model->current->areas + model->current->area_count; a++)
+            for (const grc_area *a = model->current->plan->areas;
+                 a < model->current->plan->areas + model->current->plan->area_count; a++)
                 CHECK(a->is_outside || !a->substitute); /* the old memory is let go */
             gradcl_model_release(model);
         }
@@ -451,8 +476,8 @@ static int winograd_steps(const gradcl_context_options *options, int *spoilt) {
     for (int i = 0; i < 48 * 48; i++)
         *spoilt += isnan(y->at[i]) != 0;
     for (int trains = 0; trains < 2; trains++)
-        for (int i = 0; i < model->schedules[trains]->step_count; i++)
-            count += strstr(gradcl_op_solver(model->schedules[trains]->steps[i].op), "winograd") != NULL;
+        for (int i = 0; i < model->schedules[trains]->plan->step_count; i++)
+            count += strstr(gradcl_op_solver(model->schedules[trains]->plan->steps[i].op), "winograd") != NULL;
     gradcl_model_release(model);
     gradcl_context_release(context);
     return count;
@@ -530,6 +555,7 @@ SUITE(models, TEST(resuming_from_a_file_equals_not_stopping), TEST(a_damaged_fil
       TEST(weights_load_by_pytorchs_names), TEST(a_partial_load_takes_the_body_and_names_the_rest),
       TEST(another_shape_is_skipped_but_a_damaged_one_is_refused), TEST(resizing_keeps_the_weights_and_the_optimiser),
       TEST(a_saved_unet_follows_any_size), TEST(a_step_is_lean), TEST(the_callers_buffers_serve_in_any_layout),
+      TEST(a_buffer_that_is_used_as_it_is_gets_an_operators_checks),
       TEST(a_frozen_output_takes_its_dy_and_stale_passes_are_refused), TEST(a_dy_joins_the_loss_for_one_pass),
       TEST(gradients_that_are_never_given_cost_nothing), TEST(the_first_optional_dy_gives_what_later_ones_do),
       TEST(gradients_can_be_changed_before_the_update), TEST(direct_arithmetic_keeps_winograd_out),
