@@ -12,9 +12,8 @@ typedef struct placer {
 } placer;
 
 static gradcl_status new_spot(placer *p, const gradcl_tensor *tensor, bool is_constant, grc_spot *spot) {
-    *spot = (grc_spot){*tensor};
     grc_area_use use = {.is_constant = is_constant, .is_reusable = !is_constant};
-    return grc_plan_add_area(p->plan, grc_tensor_bytes(tensor), use, &spot->area);
+    return grc_plan_add_spot(p->plan, tensor, use, spot);
 }
 
 static gradcl_status copy(placer *p, const grc_spot *from, const grc_spot *to) {

@@ -11,6 +11,7 @@ typedef struct grc_area_use {
     gradcl_value bound;     /* the input or output that a run binds here */
     grc_constant *constant; /* retained */
     grc_digest key;         /* of a constant area, over all the steps so far that write it */
+    bool is_lent;           /* a model points it at a buffer of its own or the caller's */
     bool is_constant, is_wanted;
     bool is_reusable; /* it holds one operator's result, which its last reader may overwrite */
     int readers;      /* that are still to come */
@@ -51,6 +52,8 @@ gradcl_status grc_plan_place(grc_graph_plan *plan, const grc_net *net);
 /* ---- steps.c ---- */
 
 gradcl_status grc_plan_add_area(grc_graph_plan *plan, int64_t bytes, grc_area_use use, int *area);
+/* In an area of its own. */
+gradcl_status grc_plan_add_spot(grc_graph_plan *plan, const gradcl_tensor *tensor, grc_area_use use, grc_spot *spot);
 /* Steps keep their own areas. This keeps one for longer. */
 void grc_plan_keep_area(grc_graph_plan *plan, int area, int first_step, int last_step);
 /* `spots` go with `ports`. The last `count - input_count` are written. */

@@ -8,10 +8,15 @@ gradcl_status grc_plan_add_area(grc_graph_plan *plan, int64_t bytes, grc_area_us
     GRC_TRY(grc_make_room(&plan->areas, plan->area_count, sizeof *plan->areas));
     GRC_TRY(grc_make_room(&plan->uses, plan->area_count, sizeof *plan->uses));
     *area = plan->area_count++;
-    plan->areas[*area] =
-        (grc_area){bytes, .first_step = INT32_MAX, .last_step = -1, .is_outside = use.bound || use.is_constant};
+    plan->areas[*area] = (grc_area){bytes, .first_step = INT32_MAX, .last_step = -1,
+                                    .is_outside = use.bound || use.is_lent || use.is_constant};
     plan->uses[*area] = use;
     return GRADCL_OK;
+}
+
+gradcl_status grc_plan_add_spot(grc_graph_plan *plan, const gradcl_tensor *tensor, grc_area_use use, grc_spot *spot) {
+    *spot = (grc_spot){*tensor};
+    return grc_plan_add_area(plan, grc_tensor_bytes(tensor), use, &spot->area);
 }
 
 void grc_plan_keep_area(grc_graph_plan *plan, int area, int first_step, int last_step) {

@@ -42,11 +42,6 @@ gradcl_tensor grc_model_layout(const grc_graph *graph, const grc_node *node) {
     return tensor;
 }
 
-gradcl_status grc_new_spot(grc_schedule *schedule, const gradcl_tensor *tensor, grc_spot *spot) {
-    *spot = (grc_spot){*tensor};
-    return grc_plan_add_area(schedule->plan, grc_tensor_bytes(tensor), (grc_area_use){0}, &spot->area);
-}
-
 bool grc_drops_values(const grc_node *node) {
     return node->type->kind == GRC_DROPOUT_LAYER || grc_number_of(node->parameters, "dropout") != 0;
 }
@@ -147,6 +142,7 @@ static gradcl_status give_spots(const grc_graph *graph, grc_schedule *schedule, 
     grc_scheduled_layer *own = &schedule->layers[i];
     const grc_scheduled_layer *concat = &schedule->layers[own->concat];
     gradcl_tensor tensor = grc_model_layout(graph, node);
+    grc_area_use use = {.is_lent = node->type->kind == GRC_INPUT_LAYER};
     if (own->fused_into) {
         own->value = schedule->layers[own->fused_into].value;
         own->gradient = schedule->layers[own->fused_into].gradient;
@@ -155,31 +151,26 @@ static gradcl_status give_spots(const grc_graph *graph, grc_schedule *schedule, 
     if (own->concat)
         own->value = grc_part_of_spot(concat->value, &tensor, 1, own->first_channel);
     else
-        GRC_TRY(grc_new_spot(schedule, &tensor, &own->value));
-    schedule->plan->areas[own->value.area].is_outside = node->type->kind == GRC_INPUT_LAYER;
+        GRC_TRY(grc_plan_add_spot(schedule->plan, &tensor, use, &own->value));
     if (own->has_gradient && own->shares_gradient)
         own->gradient = grc_part_of_spot(concat->gradient, &tensor, 1, own->first_channel);
     else if (own->has_gradient)
-        GRC_TRY(grc_new_spot(schedule, &tensor, &own->gradient));
+        GRC_TRY(grc_plan_add_spot(schedule->plan, &tensor, (grc_area_use){0}, &own->gradient));
     if (own->takes_dy && own->is_root)
         own->dy = own->gradient;
     else if (own->takes_dy)
-        GRC_TRY(grc_new_spot(schedule, &tensor, &own->dy));
-    return GRADCL_OK;
-}
-
-static gradcl_status add_outside_area(grc_graph_plan *plan, int64_t bytes, int *area) {
-    GRC_TRY(grc_plan_add_area(plan, bytes, (grc_area_use){0}, area));
-    plan->areas[*area].is_outside = true;
+        GRC_TRY(grc_plan_add_spot(schedule->plan, &tensor, (grc_area_use){0}, &own->dy));
     return GRADCL_OK;
 }
 
 /* Even a layer that is not needed may lend its weights. */
 static gradcl_status give_state_areas(const grc_node *node, grc_graph_plan *plan, grc_scheduled_layer *own) {
+    const grc_area_use lent = {.is_lent = true};
     for (int kind = 0; kind < GRC_WEIGHT_KINDS; kind++)
         for (int k = 0; k < 2 && node->weights[kind].rank; k++)
-            GRC_TRY(add_outside_area(plan, grc_tensor_bytes(&node->weights[kind]), &own->weight_areas[kind][k]));
-    return own->has_gradient && node->input_count ? add_outside_area(plan, sizeof(float), &own->data_area) : GRADCL_OK;
+            GRC_TRY(grc_plan_add_area(plan, grc_tensor_bytes(&node->weights[kind]), lent, &own->weight_areas[kind][k]));
+    return own->has_gradient && node->input_count ? grc_plan_add_area(plan, sizeof(float), lent, &own->data_area)
+                                                  : GRADCL_OK;
 }
 
 gradcl_status grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule) {

@@ -93,7 +93,8 @@ static gradcl_status add_statistics(const grc_lowering *l, int i, grc_text *line
     gradcl_status status =
         line->failed ? GRC_NO_MEMORY() : gradcl_problem_get_tensor(line->data, GRADCL_VARIANCE, &tensor);
     for (int k = 0; k < 2 && status == GRADCL_OK; k++) {
-        status = grc_new_spot(l->schedule, &tensor, &l->schedule->layers[i].statistics[k]);
+        status =
+            grc_plan_add_spot(l->schedule->plan, &tensor, (grc_area_use){0}, &l->schedule->layers[i].statistics[k]);
         views[k ? GRADCL_VARIANCE : GRADCL_MEAN] = l->schedule->layers[i].statistics[k];
     }
     if (status != GRADCL_OK)

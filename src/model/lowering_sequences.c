@@ -78,7 +78,7 @@ static gradcl_status lower_attention_gradients(const grc_lowering *l, int i) {
         is_added[k] = input->has_gradient && !is_direct;
         gradients[k] = input->gradient;
         if (!is_direct)
-            GRC_TRY(grc_new_spot(l->schedule, &spare, &gradients[k]));
+            GRC_TRY(grc_plan_add_spot(l->schedule->plan, &spare, (grc_area_use){0}, &gradients[k]));
         input->gradient_is_written |= is_direct;
     }
     GRC_TRY(add_attention_step(l, i, gradients));
@@ -99,7 +99,7 @@ gradcl_status grc_lower_attention(const grc_lowering *l, int i, bool backward) {
         gradcl_tensor y = grc_split_heads(&l->graph->nodes[i], &own->value.tensor, false);
         gradcl_tensor log_sum = GRADCL_TENSOR(GRADCL_F32, y.sizes[0], y.sizes[1], y.sizes[2]);
         GRC_TRY(grc_tensor_complete("log_sum", &log_sum));
-        GRC_TRY(grc_new_spot(l->schedule, &log_sum, &own->statistics[0]));
+        GRC_TRY(grc_plan_add_spot(l->schedule->plan, &log_sum, (grc_area_use){0}, &own->statistics[0]));
     }
     return add_attention_step(l, i, NULL);
 }

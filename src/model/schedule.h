@@ -59,7 +59,6 @@ void grc_schedule_free(grc_schedule *schedule);
 gradcl_status grc_analyze_layers(const grc_graph *graph, grc_schedule *schedule);
 /* How the model lays out a layer's output. */
 gradcl_tensor grc_model_layout(const grc_graph *graph, const grc_node *node);
-gradcl_status grc_new_spot(grc_schedule *schedule, const gradcl_tensor *tensor, grc_spot *spot);
 /* Sets is_reached, for a pass from the roots and from the layers marked in `given`, which may be NULL. */
 void grc_find_reached(const grc_graph *graph, const bool *given, grc_scheduled_layer *layers);
 /* Whether it drops values in training. */

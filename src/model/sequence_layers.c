@@ -31,10 +31,11 @@ static int64_t heads_of(const grc_node *node, bool has_key_heads) {
 gradcl_tensor grc_split_heads(const grc_node *node, const gradcl_tensor *tensor, bool has_key_heads) {
     if (tensor->rank != 3)
         return *tensor;
-    const int64_t *sizes = tensor->sizes, *strides = tensor->strides;
-    int64_t heads = heads_of(node, has_key_heads), depth = grc_floor_div(sizes[2], heads);
-    return (gradcl_tensor){tensor->type, GRADCL_STRIDED, .rank = 4, .sizes = {sizes[0], heads, sizes[1], depth},
-                           .strides = {strides[0], depth * strides[2], strides[1], strides[2]}};
+    const int64_t *sizes = tensor->sizes, heads = heads_of(node, has_key_heads);
+    grc_spot split = {*tensor};
+    grc_reshape_spot(&split, &GRADCL_TENSOR(tensor->type, sizes[0], sizes[1], heads, grc_floor_div(sizes[2], heads)));
+    grc_transpose_spot(&split, (int64_t[]){0, 2, 1, 3}, false);
+    return split.tensor;
 }
 
 gradcl_status grc_describe_attention_layer(const grc_node *node, const gradcl_tensor *inputs, grc_text *keys) {
