@@ -29,7 +29,7 @@ RUNS_KERNEL add_parts_gpu(WORK, INPUT(src), INPUT(bias), OUTPUT(dst)) {
     if (MEMBER == 0 && spot < sz->places) {
         if (sz->has_bias)
             total += LOAD_CLAMPED_RUN(bias, bias + bias_offset, RUN_STRIDED, bias_at, sz->bias_stride[0], end);
-        STORE_RUN(dst, dst + dst_offset, DST_RUN, to, sz->dst_stride[0], end, activate(sz, total), sz->accumulate);
+        FINISH_RUN(dst + dst_offset, to, sz->dst_stride[0], end, total, sz->accumulate);
     }
     END_GROUP_WORK(TEAM > 1);
 }

@@ -1,4 +1,4 @@
-/* Finishes private floats (activation, accumulation, rounding) and writes them to dst, in any layout. */
+/* Finishes private floats (accumulation, activation, rounding) and writes them to dst, in any layout. */
 #include "common/vector.cl"
 
 #define T_LANES VEC
@@ -44,9 +44,8 @@ INLINE void store_first_lanes(__global dst_t *to, vec value, int count) {
 
 /* Writes the first `count` lanes, from 1 to VEC. */
 INLINE void store_lanes(SIZES, __global dst_t *to, vec value, int count) {
-    value = activate(sz, value);
     if (count == VEC) {
-        STORE_VEC(dst, to, ACCUMULATE ? value + LOAD_VEC(dst, to) : value);
+        STORE_VEC(dst, to, activate(sz, ACCUMULATE ? value + LOAD_VEC(dst, to) : value));
         return;
     }
     if (ACCUMULATE) {
@@ -56,7 +55,7 @@ INLINE void store_lanes(SIZES, __global dst_t *to, vec value, int count) {
             old[i] = LOAD(dst, to + i);
         value += load_private(old);
     }
-    store_first_lanes(to, value, count);
+    store_first_lanes(to, activate(sz, value), count);
 }
 
 /* May read VEC - 1 floats past `from`'s. A large output's whole cache lines bypass the cache. */
@@ -117,8 +116,8 @@ APART void store_block(SIZES, __global dst_t *to, idx row_stride, idx column_str
         columns *= rows;
         rows = 1;
     }
-    if (ACTIVATION_IS_CHEAP && !ACCUMULATE && columns <= 64 && columns % LINE_ELEMENTS == 0) { /* a panel of channels */
-        bool stream = sz->stream && ((size_t)to | row_stride * ELEMENT_BYTES(dst)) % 64 == 0;
+    if (ACTIVATION_IS_CHEAP && columns <= 64 && columns % LINE_ELEMENTS == 0) { /* a panel of channels */
+        bool stream = !ACCUMULATE && sz->stream && ((size_t)to | row_stride * ELEMENT_BYTES(dst)) % 64 == 0;
         NO_UNROLL
         for (int r = 0; r < rows; r++, to += row_stride, from += pitch) {
             NO_UNROLL
@@ -126,7 +125,7 @@ APART void store_block(SIZES, __global dst_t *to, idx row_stride, idx column_str
                 PASTE(stream_, dst_t)(to + c, activate(sz, load_private(from + c)));
             NO_UNROLL
             for (int c = 0; !stream && c < columns; c += VEC)
-                STORE_VEC(dst, to + c, activate(sz, load_private(from + c)));
+                store_lanes(sz, to + c, load_private(from + c), VEC);
         }
         return;
     }

@@ -76,7 +76,7 @@ RUNS_KERNEL conv_direct_gpu(WORK, INPUT(src), INPUT(weights), INPUT(bias), OUTPU
     UNROLL
     for (int p = 0; p < PIXELS; p++) {
         float4 value = sums[p] + biases;
-        STORE_RUN(dst, dst + dst_offset, DST_RUN, offset + p * sz->span * sz->dst_stride[3], sz->dst_channel_stride,
-                  out.w + p * sz->span < dst_size.w ? outputs : 0, activate(sz, value), ACCUMULATE);
+        FINISH_RUN(dst + dst_offset, offset + p * sz->span * sz->dst_stride[3], sz->dst_channel_stride,
+                   out.w + p * sz->span < dst_size.w ? outputs : 0, value, ACCUMULATE);
     }
 }

@@ -91,7 +91,7 @@ INLINE void store_sums(SIZES, const strip *sums, __global const bias_t *bias, __
             float4 run = QUAD(sums[i], j) + (float4)(biases[j], biases[j + 1], biases[j + 2], biases[j + 3]);
             idx step = channel_stride, end = outputs_left - ROW(B, j);
 #endif
-            STORE_RUN(dst, dst, DST_RUN, offset + ROW(B, j) * channel_stride, step, end, activate(sz, run), ACCUMULATE);
+            FINISH_RUN(dst, offset + ROW(B, j) * channel_stride, step, end, run, ACCUMULATE);
         }
     }
 }

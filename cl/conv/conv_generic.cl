@@ -28,5 +28,6 @@ KERNEL conv_generic(WORK, INPUT(src), INPUT(weights), INPUT(bias), OUTPUT(dst)) 
     float value = box_dot(&b, src + src_offset, weights + weights_offset, true);
     if (sz->has_bias)
         value += LOAD(bias, bias + bias_offset + at[1] * sz->bias_stride);
-    write_output(sz, dst + dst_offset + offset, activate(sz, value));
+    dst += dst_offset + offset;
+    STORE(dst, dst, activate(sz, sz->accumulate ? value + LOAD(dst, dst) : value));
 }

@@ -90,7 +90,7 @@ RUNS_KERNEL conv_rows_gpu(WORK, INPUT(src), INPUT(weights), INPUT(bias), OUTPUT(
         float4 run = ACROSS_GROUPS ? sums[p][0]
                                    : (float4)(sums[p][0].x, sums[p][MIN(1, OUTPUTS - 1)].x,
                                               sums[p][MIN(2, OUTPUTS - 1)].x, sums[p][OUTPUTS - 1].x);
-        STORE_RUN(dst, dst + dst_offset, DST_RUN, offset + p * sz->dst_stride[3], sz->dst_channel_stride,
-                  out.w + p < dst_size.w ? channels : 0, activate(sz, run + biases), ACCUMULATE);
+        FINISH_RUN(dst + dst_offset, offset + p * sz->dst_stride[3], sz->dst_channel_stride,
+                   out.w + p < dst_size.w ? channels : 0, run + biases, ACCUMULATE);
     }
 }

@@ -7,5 +7,5 @@
 #define RESULTS OUTPUT(dst), OUTPUT(partials)
 
 INLINE void put_finished(SIZES, __global dst_t *to, float value) {
-    STORE(dst, to, ACCUMULATE ? activate(sz, value) + LOAD(dst, to) : activate(sz, value));
+    STORE(dst, to, activate(sz, ACCUMULATE ? value + LOAD(dst, to) : value));
 }

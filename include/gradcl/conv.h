@@ -38,6 +38,8 @@ typedef struct gradcl_conv_desc {
     uint32_t reserved;
     float beta;              /* the activation's second parameter */
     uint32_t has_parameters; /* 1: alpha and beta are taken as they are, even if both are 0 */
+    uint32_t residual;       /* 1: what y holds is added before the activation; forward only */
+    uint32_t reserved2;
 } gradcl_conv_desc;
 
 #define GRADCL_CONV_DESC(...) ((gradcl_conv_desc){.struct_size = sizeof(gradcl_conv_desc), __VA_ARGS__})

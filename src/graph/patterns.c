@@ -35,6 +35,16 @@ static gradcl_value under_root(const grc_net *net, gradcl_value value, bool is_i
     return root ? root->value : 0;
 }
 
+static gradcl_value swapped_with_last(grc_net *net, gradcl_value value, uint32_t axis) {
+    int64_t axes[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    uint32_t rank = grc_net_tensor(net, value)->rank;
+    if (!value)
+        return 0;
+    axes[axis] = rank - 1;
+    axes[rank - 1] = axis;
+    return grc_apply_view(net, GRC_NET_TRANSPOSE, value, rank, axes);
+}
+
 /* As `top` / sqrt(`radicand`). */
 static gradcl_value normalized(grc_net *net, gradcl_value top, gradcl_value radicand) {
     arguments terms = call_behind(net, radicand, "add"), difference = call_behind(net, top, "subtract");
@@ -46,14 +56,18 @@ static gradcl_value normalized(grc_net *net, gradcl_value top, gradcl_value radi
     uint32_t axis = 0;
     while (axis < rank && !(axes >> axis & 1))
         axis++;
-    if (axes != (1U << rank) - (1U << axis))
+    bool is_trailing = axes == (1U << rank) - (1U << axis);
+    if (!is_trailing && axes != 1U << axis)
         return 0;
     bool is_centred = difference && difference->value && averaged(net, difference[1].value, &axes) == difference->value;
     grc_word keys;
-    snprintf(keys.text, sizeof keys.text, " axis=%u epsilon=%.40s", axis,
+    snprintf(keys.text, sizeof keys.text, " axis=%u epsilon=%.40s", is_trailing ? axis : rank - 1,
              grc_float_word((float)terms[epsilon].number).text);
-    return grc_apply(net, is_centred ? "layer_norm" : "rms_norm", keys.text,
-                     GRC_PORTS({GRADCL_X, .value = is_centred ? difference->value : top}));
+    gradcl_value x = is_centred ? difference->value : top;
+    x = is_trailing ? x : swapped_with_last(net, x, axis);
+    gradcl_value y =
+        grc_apply(net, is_centred ? "layer_norm" : "rms_norm", keys.text, GRC_PORTS({GRADCL_X, .value = x}));
+    return is_trailing ? y : swapped_with_last(net, y, axis);
 }
 
 gradcl_value grc_recognize_norm(grc_net *net, const grc_net_node *node) {
@@ -64,27 +78,36 @@ gradcl_value grc_recognize_norm(grc_net *net, const grc_net_node *node) {
     return y;
 }
 
-/* `vector` in the shape of a norm's weights, or 0. */
-static gradcl_value as_weights(grc_net *net, const grc_net_node *norm, gradcl_value vector) {
-    gradcl_tensor x = *grc_net_tensor(net, norm->ports->value);
-    uint32_t axis = 0;
-    while (!(norm->facts.rows.axes >> axis & 1))
-        axis++;
-    return vector && grc_spans_axes(grc_net_tensor(net, vector), &x, norm->facts.rows.axes)
-               ? grc_apply_view(net, GRC_NET_RESHAPE, vector, x.rank - axis, x.sizes + axis)
+/* `vector`, which is applied to `y` along `axes`, in the shape of a norm's weights; or 0. */
+static gradcl_value as_weights(grc_net *net, gradcl_value vector, gradcl_value y, uint32_t axes) {
+    const gradcl_tensor *whole = grc_net_tensor(net, y);
+    int64_t sizes[GRADCL_MAX_RANK];
+    uint32_t rank = 0;
+    for (uint32_t axis = 0; axis < whole->rank; axis++)
+        if (axes >> axis & 1)
+            sizes[rank++] = whole->sizes[axis];
+    return grc_spans_axes(grc_net_tensor(net, vector), whole, axes)
+               ? grc_apply_view(net, GRC_NET_RESHAPE, vector, rank, sizes)
                : 0;
 }
 
-/* As the norm that `product` scales, with `bias` if it is not 0. */
+/* As the norm that `product` scales, with `bias` if it is not 0. A norm of one axis may have been transposed since. */
 static gradcl_value scaled_norm(grc_net *net, const grc_net_node *product, gradcl_value bias) {
     arguments factors = grc_arguments_of(product, "multiply");
     for (int i = 0; factors && i < 2; i++) {
-        const grc_net_node *norm = grc_sole_source(net, factors[i].value);
-        if (!grc_node_is(norm, bias ? "layer_norm" : "rms_norm") || norm->input_count > 1)
+        const grc_net_node *source = grc_sole_source(net, factors[i].value);
+        bool is_moved = source && source->action == GRC_NET_TRANSPOSE;
+        const grc_net_node *norm = is_moved ? grc_sole_source(net, source->ports->value) : source;
+        if (!norm || !grc_node_is(norm, bias ? "layer_norm" : "rms_norm") || norm->input_count > 1)
             continue;
-        gradcl_port ports[2] = {{GRADCL_W, .value = as_weights(net, norm, factors[!i].value)}, {GRADCL_BIAS}};
-        ports[1].value = as_weights(net, norm, bias);
-        return grc_apply_with(net, norm, "", ports, bias ? 2 : 1);
+        uint32_t axes = is_moved ? 0 : norm->facts.rows.axes;
+        for (uint32_t axis = 0; is_moved && axis < source->number_count; axis++)
+            axes |= (uint32_t)(norm->facts.rows.axes == 1U << source->numbers[axis]) << axis;
+        gradcl_port ports[2] = {{GRADCL_W, .value = as_weights(net, factors[!i].value, factors[i].value, axes)},
+                                {GRADCL_BIAS}};
+        ports[1].value = as_weights(net, bias, factors[i].value, axes);
+        gradcl_value y = grc_apply_with(net, norm, "", ports, bias ? 2 : 1);
+        return is_moved ? grc_apply_view(net, GRC_NET_TRANSPOSE, y, source->number_count, source->numbers) : y;
     }
     return 0;
 }

@@ -49,6 +49,7 @@ static const grc_field fields[] = {
     {"groups", AT(groups), .type = GRC_FIELD_COUNT, .minimum = 1},
     {"bias", AT(has_bias), .choices = grc_flag_choices},
     GRC_ACTIVATION_FIELDS(conv, GRC_FORWARD),
+    {"residual", AT(residual), .choices = grc_flag_choices, .needs = GRC_FORWARD},
     {"weights", AT(packed_weights), .choices = weight_forms},
     {"arithmetic", AT(arithmetic), .choices = grc_arithmetic_choices},
     {"accumulate", AT(accumulate), .choices = grc_flag_choices, .needs = GRC_GRADIENT},
@@ -138,6 +139,8 @@ static gradcl_status make_problem(grc_spec *spec) {
     gradcl_conv_desc *desc = &spec->desc.conv;
     grc_problem *problem = &spec->problem;
     bool weight_gradient = problem->kind == GRC_CONV_BACKWARD_WEIGHTS;
+    if (desc->reserved2)
+        return GRC_INVALID("reserved2 is %u; it must be 0", desc->reserved2);
     GRC_TRY(infer_shapes(spec));
     desc->has_bias &= spec->op->roles[GRC_BIAS] != 0;
     desc->packed_weights &= !weight_gradient;
@@ -145,7 +148,7 @@ static gradcl_status make_problem(grc_spec *spec) {
     problem->conv.groups = desc->groups;
     problem->packed_weights = desc->packed_weights;
     grc_spec_set_arithmetic(spec, (gradcl_arithmetic)desc->arithmetic);
-    problem->accumulate = desc->accumulate;
+    problem->accumulate = desc->accumulate || desc->residual;
     problem->conv.bias_source = spec->op->traits & GRC_TRANSPOSED ? GRC_SRC : GRC_AUX;
     GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
     GRC_TRY(grc_spec_use(spec, weight_gradient ? GRC_AUX : GRC_WEIGHTS, GRADCL_READ));
@@ -182,8 +185,10 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
             extra[i] = grc_random_int(random, 0, w.stride[i] - 1);
         grc_add_list(line, "output_pad", extra, w.rank);
     }
-    if (op->traits & GRC_FORWARD)
+    if (op->traits & GRC_FORWARD) {
         grc_add_random_activation(random, line);
+        grc_text_printf(line, " residual=%d", grc_one_in(random, 3));
+    }
 }
 
 /* Of a direct convolution, padding included. */

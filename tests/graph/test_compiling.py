@@ -110,6 +110,19 @@ class Fusion(unittest.TestCase):
             self.assertEqual(names(steps).count("copy"), is_needed)
             self.assertNotIn("elementwise", names(steps))
 
+    def test_a_convolution_adds_its_residual_before_its_activation(self):
+        g = Twin()
+        x = conv(g, g.input((2, 3, 6, 5)), 8)
+        steps = g.run(conv(g, relu(g, add(g, conv(g, conv(g, x, 8), 8), x)), 8), tolerance=1e-4)
+        self.assertEqual(names(steps), ["conv"] * 4)
+        self.assertIn("activation=relu residual=1", steps[2])
+
+    def test_a_reshape_hides_nothing_from_a_product(self):
+        for shape, count in ((2, 3, 4), 1), ((3, 4, 2), 2):
+            g = Twin()
+            product = g.view("reshape", matmul(g, g.input((6, 5)), g.constant((5, 4))), shape)
+            self.assertEqual(len(g.run(gelu(g, add(g, product, g.constant(shape[-1:]))))), count)
+
     def test_a_product_does_not_add_to_its_own_input(self):
         g = Twin()
         x = softmax(g, g.input((40, 40)))
@@ -122,7 +135,11 @@ class Fusion(unittest.TestCase):
         g = Twin()
         self.assertEqual(names(g.run(multiply(g, g.constant((9,)), norm(g, g.input((3, 9)), False)))), ["rms_norm"])
         g = Twin()
-        self.assertIn("reduce", names(g.run(norm(g, g.input((3, 9)), axis=0))))
+        y = add(g, multiply(g, norm(g, g.input((2, 5, 5)), axis=1), g.constant((5, 1))), g.constant((5, 1)))
+        self.assertEqual(names(g.run(softmax(g, y))), ["layer_norm", "softmax"])
+        g = Twin()
+        y = add(g, multiply(g, norm(g, g.input((2, 5, 5)), axis=1), g.constant((5,))), g.constant((5,)))
+        self.assertEqual(names(g.run(y)), ["layer_norm", "elementwise"])
         g = Twin()
         x = g.input((3, 9))
         total = g.op("reduce function=sum axes=1", np.square(x.array).sum(1, keepdims=True), x=multiply(g, x, x))
