@@ -112,6 +112,10 @@ internal_dep = declare_dependency(link_with: library_gradcl.get_static_lib(), in
 meson.override_dependency('gradcl', gradcl_dep)
 program = executable('gradcl', cli_sources, reader_sources, dependencies: internal_dep, install: true)
 
+if get_option('onnxruntime') != ''
+  subdir('integrations/onnxruntime')
+endif
+
 if get_option('python')
   subdir('python')
   subdir_done()

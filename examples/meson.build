@@ -14,3 +14,8 @@ zlib = dependency('zlib', required: get_option('examples'))
 if stb.found() and zlib.found()
   executable('denoise', 'denoise.c', dependencies: [gradcl_dep, stb, zlib, libm])
 endif
+
+# Only compiled: its test links it with the ONNX Runtime that Python has.
+if is_variable('onnxruntime_headers')
+  static_library('onnx_example', 'onnx.c', c_args: onnxruntime_headers, include_directories: public_headers)
+endif

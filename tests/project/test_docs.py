@@ -91,6 +91,17 @@ class Docs(unittest.TestCase):
     def test_python(self):
         for page in PAGES:
             found = [text for text in snippets(page, "python") if "torch" not in text or find_spec("torch")]
+            self.succeeds(sys.executable, "-c", "".join(text for text in found if "onnxruntime" not in text))
+
+    @unittest.skipUnless(os.environ.get("GRADCL_ONNXRUNTIME_LIBRARY"), "./dev test onnx runs these")
+    def test_onnxruntime(self):
+        import onnx.parser
+
+        graph = "main (float[N,3,H,W] x) => (float[N,3,H,W] y) { y = Relu(x) }"
+        model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}')
+        onnx.save(model, self.folder / "model.onnx")
+        for page in PAGES:
+            found = [text for text in snippets(page, "python") if "onnxruntime" in text]
             self.succeeds(sys.executable, "-c", "".join(found))
 
     def test_problem_lines(self):
