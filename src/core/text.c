@@ -56,8 +56,25 @@ grc_word grc_join(const int64_t *values, int count, char separator) {
     for (int i = 0; i < count && used + 22 < sizeof word.text; i++) {
         if (i)
             word.text[used++] = separator;
-        used += (size_t)snprintf(word.text + used, sizeof word.text - used, "%" PRId64, values[i]);
+        if (values[i] < 0)
+            word.text[used++] = '-';
+        uint64_t size = values[i] < 0 ? 0 - (uint64_t)values[i] : (uint64_t)values[i], place = 1;
+        while (size / place >= 10)
+            place *= 10;
+        for (; place; place /= 10)
+            word.text[used++] = (char)('0' + size / place % 10);
     }
+    return word;
+}
+
+grc_word grc_concatenate(const char *first, const char *second) {
+    grc_word word;
+    size_t used = 0;
+    while (*first && used + 1 < sizeof word.text)
+        word.text[used++] = *first++;
+    while (*second && used + 1 < sizeof word.text)
+        word.text[used++] = *second++;
+    word.text[used] = '\0';
     return word;
 }
 

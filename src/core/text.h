@@ -31,6 +31,8 @@ typedef struct grc_word {
 } grc_word;
 
 grc_word grc_join(const int64_t *values, int count, char separator);
+/* Cut short if it does not fit. Reading a line names every tensor, and printf would be most of its time. */
+grc_word grc_concatenate(const char *first, const char *second);
 /* The shortest decimal that reads back as the same float. */
 grc_word grc_float_word(float value);
 grc_word grc_double_word(double value);

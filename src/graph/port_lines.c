@@ -12,8 +12,7 @@ const char *grc_key_value(const char *keys, const char *key) {
 }
 
 static void offer(grc_text *line, const char *name, const char *attribute, const char *value) {
-    grc_word key;
-    snprintf(key.text, sizeof key.text, "%.100s%s", name, attribute);
+    grc_word key = grc_concatenate(name, attribute);
     if (!grc_key_value(grc_text_string(line), key.text))
         grc_text_printf(line, " %s=%s", key.text, value);
 }

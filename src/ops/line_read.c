@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_PAIRS = 96, KEY_BYTES = 48 };
+enum { MAX_PAIRS = 96 };
 
 typedef struct pair {
     const char *key, *value;
@@ -240,14 +240,14 @@ static bool has_role(words *line, const grc_operator *op, gradcl_role role) {
 
 /* `y.layout` speaks for dy in an operator that has no y of its own. */
 static const char *take_attribute(words *line, const grc_operator *op, grc_slot slot, const char *attribute,
-                                  char key[KEY_BYTES]) {
+                                  grc_word *key) {
     gradcl_role role = op->roles[slot];
-    snprintf(key, KEY_BYTES, "%.24s.%s", grc_tensor_name(role, grc_index_of_slot(op, slot)).text, attribute);
-    const char *text = take(line, key);
+    *key = grc_concatenate(grc_tensor_name(role, grc_index_of_slot(op, slot)).text, attribute);
+    const char *text = take(line, key->text);
     if (text || has_role(line, op, grc_forward_role(role)))
         return text;
-    snprintf(key, KEY_BYTES, "%s.%s", gradcl_role_name(grc_forward_role(role)), attribute);
-    return take(line, key);
+    *key = grc_concatenate(gradcl_role_name(grc_forward_role(role)), attribute);
+    return take(line, key->text);
 }
 
 static gradcl_status read_storage(words *line, grc_spec *spec, grc_slot slot, uint32_t type, uint32_t layout) {
@@ -259,22 +259,23 @@ static gradcl_status read_storage(words *line, grc_spec *spec, grc_slot slot, ui
                    : role == GRADCL_Y && family->infers_output_types ? 0
                                                                      : type;
     layout = grc_roles[role].has_x_layout ? layout : GRADCL_CHANNELS_FIRST;
-    char key[KEY_BYTES];
-    const char *text = take_attribute(line, spec->op, slot, "type", key);
+    grc_word key;
+    const char *text = take_attribute(line, spec->op, slot, ".type", &key);
     if (text)
-        GRC_TRY(read_type(key, text, GRC_ANY_TYPE, &tensor->type));
-    const char *own_layout = take_attribute(line, spec->op, slot, "layout", key);
+        GRC_TRY(read_type(key.text, text, GRC_ANY_TYPE, &tensor->type));
+    const char *own_layout = take_attribute(line, spec->op, slot, ".layout", &key);
     if (own_layout)
-        GRC_TRY(read_choice(key, own_layout, grc_layout_names, &layout));
-    text = take_attribute(line, spec->op, slot, "strides", key);
+        GRC_TRY(read_choice(key.text, own_layout, grc_layout_names, &layout));
+    text = take_attribute(line, spec->op, slot, ".strides", &key);
     if (text && own_layout)
-        return GRC_INVALID("%s and a layout are both given for %s; give one", key, grc_tensor_name(role, index).text);
+        return GRC_INVALID("%s and a layout are both given for %s; give one", key.text,
+                           grc_tensor_name(role, index).text);
     if (tensor->layout != GRADCL_NO_AXES)
         tensor->layout = text ? GRADCL_STRIDED : layout;
     if (!text)
         return GRADCL_OK;
     return read_list(
-        key, text, 0, tensor->strides,
+        key.text, text, 0, tensor->strides,
         (int)(family->rank_of
                   ? family->rank_of(spec, family->last_indices[grc_forward_role(role)] ? role : grc_forward_role(role),
                                     index)

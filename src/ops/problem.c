@@ -2,8 +2,6 @@
 
 #include "core/arith.h"
 
-#include <stdio.h>
-
 int grc_slot_of_index(const grc_problem *problem, uint32_t role, uint32_t index) {
     for (int slot = 0; slot < GRC_TENSOR_SLOTS; slot++)
         if (role && problem->operands[slot].role == role && problem->operands[slot].index == index)
@@ -16,9 +14,8 @@ int grc_slot_of(const grc_problem *problem, uint32_t role) {
 }
 
 grc_word grc_tensor_name(uint32_t role, uint32_t index) {
-    grc_word name;
-    snprintf(name.text, sizeof name.text, "%s%.0u", gradcl_role_name((gradcl_role)role), index);
-    return name;
+    const char *stem = gradcl_role_name((gradcl_role)role);
+    return grc_concatenate(stem ? stem : "", index ? grc_join(&(int64_t){index}, 1, 0).text : "");
 }
 
 grc_word grc_slot_name(const grc_problem *problem, grc_slot slot) {
