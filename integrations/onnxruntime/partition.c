@@ -119,13 +119,20 @@ static OrtStatus *run_trace(partition *p, OrtKernelContext *kernel, arena *memor
     return places_deliver(&p->places);
 }
 
+/* A trace's memory grows with its nodes, so a large partition keeps fewer. */
+static int trace_limit(const partition *p) {
+    enum { FEWEST = 2, MOST = 16, NODES_IN_ALL = 8192 };
+    int64_t by_size = NODES_IN_ALL / larger(p->source.model.node_count, 1);
+    return p->provider->max_traces ? p->provider->max_traces : (int)larger(smaller(by_size, MOST), FEWEST);
+}
+
 static OrtStatus *ORT_API_CALL compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {
     (void)state;
     partition *p = (partition *)info;
     arena memory = {0};
     pthread_mutex_lock(&p->lock);
     OrtStatus *status = run_trace(p, kernel, &memory), *waited = places_clear(&p->places);
-    cache_trim(&p->traces, p->provider->max_traces);
+    cache_trim(&p->traces, trace_limit(p));
     pthread_mutex_unlock(&p->lock);
     arena_free(&memory);
     if (status)

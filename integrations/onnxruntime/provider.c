@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_MAX_TRACES 16
-
 static const char *ORT_API_CALL get_name(const OrtEp *ep) {
     (void)ep;
     return PROVIDER_NAME;
@@ -104,7 +102,6 @@ OrtStatus *provider_create(const char *device, const OrtSessionOptions *options,
                  .ReleaseNodeComputeInfos = release_partitions},
         .logger = logger,
         .device.struct_size = sizeof p->device,
-        .max_traces = DEFAULT_MAX_TRACES,
     };
     OrtStatus *status = open_device(p, device, options);
     if (status)

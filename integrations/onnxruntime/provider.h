@@ -11,7 +11,7 @@ typedef struct provider {
     gradcl_device_info device;
     gradcl_graph *family; /* every graph's sibling, so that partitions share memory */
     int partition_count;
-    int max_traces;
+    int max_traces; /* 0: by each partition's size */
     bool profiles;
 } provider;
 
