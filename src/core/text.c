@@ -32,12 +32,16 @@ void grc_text_append(grc_text *text, const void *bytes, size_t count) {
     text->data[text->length] = '\0';
 }
 
+/* Most pieces are short, and are formatted only once. */
 void grc_text_printf(grc_text *text, const char *format, ...) {
+    char piece[256];
     va_list arguments;
     va_start(arguments, format);
-    int count = vsnprintf(NULL, 0, format, arguments);
+    int count = vsnprintf(piece, sizeof piece, format, arguments);
     va_end(arguments);
-    if (count < 0 || !reserve(text, (size_t)count))
+    if (count >= 0 && (size_t)count < sizeof piece)
+        grc_text_append(text, piece, (size_t)count);
+    if (count < (int)sizeof piece || !reserve(text, (size_t)count))
         return;
     va_start(arguments, format);
     vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);

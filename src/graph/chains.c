@@ -202,18 +202,30 @@ gradcl_value grc_fuse_chain(grc_net *net, const grc_net_node *node) {
 
 /* ---- Recognising an activation by its values, however it is spelled ---- */
 
-/* NaN if it has a jump or a kink that could lie between the points that are tried. */
+/* Anything else could have a jump or a kink between the points that are tried. */
+static bool is_smooth(const grc_expression *expression) {
+    static const char *const names[] = {"add", "subtract", "multiply", "divide", "negate",   "square",
+                                        "erf", "tanh",     "sigmoid",  "exp",    "softplus", "hard_sigmoid"};
+    bool needed[GRC_MAX_NODES] = {false};
+    needed[expression->results[GRC_DST]] = true;
+    grc_mark_needed(expression, needed);
+    for (const grc_expression_node *step = expression->nodes; step < expression->nodes + expression->count; step++) {
+        bool is_known = step->kind == GRC_TENSOR_NODE || step->kind == GRC_NUMBER_NODE;
+        for (int i = 0; step->kind == GRC_CALL_NODE && i < GRC_COUNT(names); i++)
+            is_known |= strcmp(grc_functions[step->function].name, names[i]) == 0;
+        if (needed[step - expression->nodes] && (!is_known || !grc_is_float(step->type)))
+            return false;
+    }
+    return true;
+}
+
 static double evaluate(const grc_net *net, const grc_net_node *node, const grc_problem *problem, double x) {
-    static const char smooth[] =
-        " add subtract multiply divide negate square erf tanh sigmoid exp softplus hard_sigmoid ";
     double values[GRC_MAX_NODES] = {0};
     for (int n = 0; n < problem->expression.count; n++) {
         const grc_expression_node *step = &problem->expression.nodes[n];
         const grc_function *function = &grc_functions[step->function];
-        grc_word word;
-        snprintf(word.text, sizeof word.text, " %s ", function->name);
-        values[n] = step->kind == GRC_NUMBER_NODE && grc_is_float(step->type) ? step->real : NAN;
-        if (step->kind == GRC_CALL_NODE && strstr(smooth, word.text))
+        values[n] = step->kind == GRC_NUMBER_NODE ? step->real : NAN;
+        if (step->kind == GRC_CALL_NODE)
             values[n] = grc_reference_real(function, values[step->arguments[0]], values[step->arguments[1]],
                                            values[step->arguments[2]])
                             .value;
@@ -245,7 +257,7 @@ gradcl_value grc_fuse_unary_chain(grc_net *net, const grc_net_node *node) {
     node = y ? net->values[y].producer : node;
     gradcl_value x = node->facts.is_formula && !node->facts.call.function ? only_variable(net, node) : 0;
     grc_spec spec;
-    if (!x || !grc_is_float(grc_net_tensor(net, x)->type) || grc_net_spec(net, node, &spec) != GRADCL_OK)
+    if (!x || grc_net_spec(net, node, &spec) != GRADCL_OK || !is_smooth(&spec.problem.expression))
         return y;
     for (int i = 0; i < GRC_COUNT(spelled_out); i++)
         if (computes(net, node, &spec.problem, grc_find_function(spelled_out[i], strlen(spelled_out[i]))))

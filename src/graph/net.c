@@ -61,10 +61,12 @@ gradcl_status grc_net_add_node(grc_net *net, const grc_net_node *draft, grc_net_
 }
 
 gradcl_status grc_net_copy(const grc_net *net, const gradcl_tensor *inputs, grc_net *copy) {
+    bool has_same_sizes = true;
     *copy = (grc_net){0};
     for (int i = 0; i < net->value_count; i++) {
         grc_net_value value = net->values[i];
         value.tensor = value.is_input ? *inputs++ : value.tensor;
+        has_same_sizes &= grc_same_shape(&value.tensor, &net->values[i].tensor);
         GRC_TRY(grc_net_add_value(copy, &value, &(gradcl_value){0}));
     }
     for (int i = 0; i < net->node_count; i++) {
@@ -72,7 +74,7 @@ gradcl_status grc_net_copy(const grc_net *net, const gradcl_tensor *inputs, grc_
         GRC_TRY(append_copy(copy, net->nodes[i], &node));
         for (uint32_t output = 0; output < node->output_count; output++)
             copy->values[grc_node_outputs(node)[output].value].producer = node;
-        gradcl_status status = grc_net_infer(copy, node);
+        gradcl_status status = has_same_sizes ? GRADCL_OK : grc_net_infer(copy, node);
         if (status != GRADCL_OK)
             return GRC_FAIL(status, "at these sizes, value %u cannot be made: %s", grc_node_outputs(node)->value,
                             gradcl_last_error());

@@ -11,10 +11,15 @@ const char *grc_key_value(const char *keys, const char *key) {
     return NULL;
 }
 
+static void append_each(grc_text *line, const char *const *parts) {
+    for (; *parts; parts++)
+        grc_text_append(line, *parts, strlen(*parts));
+}
+
 static void offer(grc_text *line, const char *name, const char *attribute, const char *value) {
     grc_word key = grc_concatenate(name, attribute);
     if (!grc_key_value(grc_text_string(line), key.text))
-        grc_text_printf(line, " %s=%s", key.text, value);
+        append_each(line, (const char *[]){" ", key.text, "=", value, NULL});
 }
 
 /* Outputs follow the first real input, or else the first one that is not indices. */
@@ -33,7 +38,7 @@ static void offer_type(const grc_family *family, const grc_port_tensor *ports, u
 
 void grc_print_port_line(const grc_operator *op, const char *keys, const grc_port_tensor *ports, uint32_t input_count,
                          uint32_t count, grc_text *line) {
-    grc_text_printf(line, "%s%s", op->name, keys);
+    append_each(line, (const char *[]){op->name, keys, NULL});
     offer_type(op->family, ports, input_count, line);
     for (uint32_t i = 0; i < count; i++) {
         const gradcl_tensor *tensor = ports[i].tensor;

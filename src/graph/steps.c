@@ -64,6 +64,14 @@ static gradcl_status fill_step(grc_graph_plan *plan, grc_graph_step *step, const
     return status;
 }
 
+/* Packed weights take as much memory again. A product with many rows gains about 5% from them, and one with 16 doubles.
+ */
+static bool is_worth_packing(const grc_operator *op, const gradcl_tensor *result) {
+    enum { MANY_ROWS = 128 };
+    return op->family != &grc_matmul_family ||
+           grc_tensor_elements(result) < MANY_ROWS * result->sizes[result->rank - 1];
+}
+
 gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, const char *keys,
                                 const gradcl_port *ports, const grc_spot *spots, uint32_t input_count, uint32_t count) {
     grc_port_tensor tensors[2 * GRC_TENSOR_SLOTS];
@@ -79,7 +87,7 @@ gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, co
     GRC_TRY(grc_make_room(&plan->steps, plan->step_count, sizeof *plan->steps));
     grc_text line = {0};
     grc_print_port_line(op, keys, tensors, input_count, count, &line);
-    if (packs && !is_constant && grc_has_key(op, "weights"))
+    if (packs && !is_constant && grc_has_key(op, "weights") && is_worth_packing(op, &spots[input_count].tensor))
         grc_text_printf(&line, " weights=packed");
     grc_graph_step *step = &plan->steps[plan->step_count++];
     *step = (grc_graph_step){line.data, .is_constant = is_constant};

@@ -23,7 +23,7 @@ typedef struct words {
 
 static const char *take(words *line, const char *key) {
     for (int i = 0; i < line->count; i++) {
-        if (strcmp(line->pairs[i].key, key) == 0) {
+        if (*line->pairs[i].key == *key && strcmp(line->pairs[i].key, key) == 0) {
             line->pairs[i].used = true;
             return line->pairs[i].value;
         }
