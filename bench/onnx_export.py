@@ -31,18 +31,19 @@ def export(name: str, path: Path) -> None:
     model = getattr(transformers, kind).from_pretrained(name)
     model.config.use_cache = False
     sizes = [[{0: "batch", 1: "length"}] * len(inputs)] if inputs is TEXT else None
-    program = torch.onnx.export(
+    part = path.with_suffix(".part")
+    torch.onnx.export(
         Logits(model, list(inputs)).eval(),
         (list(inputs.values()),),
+        part,
         input_names=list(inputs),
         output_names=["logits"],
         dynamic_shapes=sizes,
-        dynamo=True,
-        optimize="resnet" not in name,  # the optimiser gives its biases the wrong shape
+        dynamo="resnet" not in name,  # the newer exporter gives its biases the wrong shape
+        external_data=False,
         verbose=False,
     )
-    program.save(path.with_suffix(".part"), external_data=False)
-    path.with_suffix(".part").rename(path)
+    part.rename(path)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,6 @@ INLINE float4 biases_at(SIZES, __global const bias_t *bias, idx column) {
 
 /* `dst` is the product's C. Rows and columns past the end are dropped. */
 INLINE void write_run(SIZES, __global dst_t *dst, idx row, idx column, float4 sum, float4 biases) {
-    STORE_RUN(dst, dst, DST_RUN, row * sz->c_row + column * sz->c_column, sz->c_column,
-              row < sz->rows ? sz->columns - column : 0, activate(sz, sum * SIZE_AS_FLOAT(scale) + biases), ACCUMULATE);
+    FINISH_RUN(dst, row * sz->c_row + column * sz->c_column, sz->c_column, row < sz->rows ? sz->columns - column : 0,
+               sum * SIZE_AS_FLOAT(scale) + biases, ACCUMULATE);
 }

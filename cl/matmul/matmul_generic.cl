@@ -29,5 +29,5 @@ KERNEL matmul_generic(WORK, PRODUCT_BUFFERS) {
     if (sz->has_bias)
         value += LOAD(bias, bias + bias_offset + column * sz->bias_stride);
     dst += dst_offset + (part * sz->part_stride + product.c + row * sz->c_row + column * sz->c_column);
-    STORE(dst, dst, ACCUMULATE ? activate(sz, value) + LOAD(dst, dst) : activate(sz, value));
+    STORE(dst, dst, activate(sz, ACCUMULATE ? value + LOAD(dst, dst) : value));
 }

@@ -26,6 +26,8 @@ typedef struct gradcl_matmul_desc {
     uint32_t packed_weights; /* 1: w is bound as a gradcl_weights */
     uint32_t accumulate;     /* 1: add to the outputs; not with an activation */
     uint32_t arithmetic;     /* gradcl_arithmetic */
+    uint32_t residual;       /* 1: what y holds is added before the activation; forward only */
+    uint32_t reserved2;
 } gradcl_matmul_desc;
 
 #define GRADCL_MATMUL_DESC(...) ((gradcl_matmul_desc){.struct_size = sizeof(gradcl_matmul_desc), __VA_ARGS__})

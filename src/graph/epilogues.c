@@ -30,7 +30,7 @@ static gradcl_value shaped_like(grc_net *net, gradcl_value value, const grc_net_
                : grc_apply_view(net, GRC_NET_RESHAPE, value, shape.rank, shape.sizes);
 }
 
-static grc_word activation_keys(const grc_function *function, float alpha, float beta) {
+grc_word grc_activation_keys(const grc_function *function, float alpha, float beta) {
     grc_word keys = {""};
     if (function)
         snprintf(keys.text, sizeof keys.text, " activation=%s alpha=%.40s beta=%.40s", function->name,
@@ -67,7 +67,7 @@ gradcl_value grc_fold_batch_norm(grc_net *net, const grc_net_node *node) {
     gradcl_value column = grc_apply_view(net, GRC_NET_RESHAPE, scale, weights.rank, sizes);
     gradcl_value scaled = grc_apply_formula(net, "x*x1", weights.type, GRC_VALUES(w, column));
     grc_activation after = spec.problem.activation;
-    return grc_apply_with(net, conv, activation_keys(after.function, after.alpha, after.beta).text,
+    return grc_apply_with(net, conv, grc_activation_keys(after.function, after.alpha, after.beta).text,
                           GRC_PORTS({GRADCL_W, .value = scaled}, {GRADCL_BIAS, .value = shift}));
 }
 
@@ -96,8 +96,7 @@ gradcl_value grc_fuse_activation(grc_net *net, const grc_net_node *node) {
     const grc_net_node *source = source_of(net, call->arguments[0].value);
     const grc_function *function = call->function;
     if (!function || !source || !grc_has_key(source->op, "activation") ||
-        source->op->family == &grc_activation_family || source->facts.has_activation ||
-        (source->facts.updated_inputs && !is_convolution(source)))
+        source->op->family == &grc_activation_family || source->facts.has_activation)
         return 0;
     if (grc_arguments_of(node, "clip") && call->arguments[1].number <= call->arguments[2].number)
         function = grc_activation_function(GRADCL_ACTIVATION_HARD_TANH);
@@ -109,7 +108,7 @@ gradcl_value grc_fuse_activation(grc_net *net, const grc_net_node *node) {
     }
     if (!function->activation)
         return 0;
-    grc_word keys = activation_keys(function, parameters[0], parameters[1]);
+    grc_word keys = grc_activation_keys(function, parameters[0], parameters[1]);
     return shaped_like(net, grc_apply_with(net, source, keys.text, NULL, 0), node);
 }
 
@@ -121,8 +120,7 @@ gradcl_value grc_fuse_residual(grc_net *net, const grc_net_node *node) {
         if (!product || y->type != other->type || !grc_same_shape(y, other))
             continue;
         gradcl_port residual = {GRADCL_Y, .value = shaped_like(net, terms[!i].value, product)};
-        const char *key = is_convolution(product) ? " residual=1" : " accumulate=1";
-        return shaped_like(net, grc_apply_with(net, product, key, &residual, 1), node);
+        return shaped_like(net, grc_apply_with(net, product, " residual=1", &residual, 1), node);
     }
     return 0;
 }

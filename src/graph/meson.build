@@ -10,6 +10,7 @@ library_sources += files(
   'patterns.c',
   'placement.c',
   'port_lines.c',
+  'restating.c',
   'rewriting.c',
   'running.c',
   'steps.c',

@@ -62,6 +62,7 @@ typedef struct grc_net {
     grc_net_node **nodes;  /* as they were added */
     grc_net_node **order;  /* those that the outputs need, each after its inputs */
     int value_count, node_count, order_count;
+    int rewritten_count; /* of the order, in the current round */
 } grc_net;
 
 /* Makes room for one more in an array that has only ever grown through this. */

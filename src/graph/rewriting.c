@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static gradcl_value add(grc_net *net, const grc_net_node *draft) {
+gradcl_value grc_apply_draft(grc_net *net, const grc_net_node *draft) {
     grc_net_node *node;
     for (uint32_t i = 0; i < draft->input_count; i++)
         if (!draft->ports[i].value)
@@ -15,7 +15,8 @@ gradcl_value grc_apply(grc_net *net, const char *operator_name, const char *keys
     gradcl_port ports[GRC_TENSOR_SLOTS + 1];
     memcpy(ports, inputs, count * sizeof *ports);
     ports[count] = (gradcl_port){GRADCL_Y};
-    return add(net, &(grc_net_node){GRC_NET_OPERATE, grc_find_operator(operator_name), keys, count, 1, .ports = ports});
+    return grc_apply_draft(
+        net, &(grc_net_node){GRC_NET_OPERATE, grc_find_operator(operator_name), keys, count, 1, .ports = ports});
 }
 
 gradcl_value grc_apply_with(grc_net *net, const grc_net_node *node, const char *keys, const gradcl_port *inputs,
@@ -51,8 +52,8 @@ gradcl_value grc_apply_formula(grc_net *net, const char *function, uint32_t type
 
 gradcl_value grc_apply_view(grc_net *net, grc_action action, gradcl_value x, uint32_t rank, const int64_t *numbers) {
     gradcl_port ports[] = {{GRADCL_X, .value = x}, {GRADCL_Y}};
-    return add(net, &(grc_net_node){action, .input_count = 1, .output_count = 1, .number_count = rank, .ports = ports,
-                                    .numbers = numbers});
+    return grc_apply_draft(net, &(grc_net_node){action, .input_count = 1, .output_count = 1, .number_count = rank,
+                                                .ports = ports, .numbers = numbers});
 }
 
 const grc_net_node *grc_sole_source(const grc_net *net, gradcl_value value) {
@@ -88,17 +89,17 @@ static const grc_net_node *try_rule(grc_net *net, const grc_net_node *node, grc_
 gradcl_status grc_net_optimize(grc_net *net) {
     /* Patterns are matched before chains hide their parts. Uses are counted again between rounds. */
     static grc_rule *const rounds[][4] = {
-        {grc_write_as_formula, grc_simplify_power},
+        {grc_write_as_formula, grc_simplify_power, grc_extend_join},
         {grc_recognize_attention, grc_recognize_norm, grc_fuse_affine},
         {grc_fold_batch_norm, grc_fuse_bias, grc_fuse_activation},
         {grc_fuse_unary_chain},
         {grc_fuse_activation, grc_fuse_residual},
-        {grc_fuse_chain},
+        {grc_fuse_chain, grc_convolve_by_product},
     };
     for (int round = 0; round < GRC_COUNT(rounds); round++) {
         GRC_TRY(grc_net_order(net));
-        for (int i = 0; i < net->order_count; i++) {
-            const grc_net_node *node = net->order[i];
+        for (net->rewritten_count = 0; net->rewritten_count < net->order_count; net->rewritten_count++) {
+            const grc_net_node *node = net->order[net->rewritten_count];
             if (node->output_count != 1 || grc_node_outputs(node)->role != GRADCL_Y)
                 continue;
             for (grc_rule *const *rule = rounds[round]; *rule; rule++)

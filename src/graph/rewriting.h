@@ -11,12 +11,17 @@ typedef gradcl_value grc_rule(grc_net *net, const grc_net_node *node);
 grc_rule grc_write_as_formula, grc_simplify_power, grc_fuse_unary_chain, grc_fuse_chain;
 grc_rule grc_fold_batch_norm, grc_fuse_bias, grc_fuse_activation, grc_fuse_residual;
 grc_rule grc_recognize_norm, grc_fuse_affine, grc_recognize_attention;
+grc_rule grc_convolve_by_product, grc_extend_join;
 
 /* ---- Building. Each gives 0 if it is refused, or is given a 0. ---- */
 
 #define GRC_PORTS(...) (gradcl_port[]){__VA_ARGS__}, (uint32_t)GRC_COUNT(((gradcl_port[]){__VA_ARGS__}))
 #define GRC_VALUES(...) (gradcl_value[]){__VA_ARGS__}, (uint32_t)GRC_COUNT(((gradcl_value[]){__VA_ARGS__}))
 
+/* Empty for no function. */
+grc_word grc_activation_keys(const grc_function *function, float alpha, float beta);
+
+gradcl_value grc_apply_draft(grc_net *net, const grc_net_node *draft);
 gradcl_value grc_apply(grc_net *net, const char *operator_name, const char *keys, const gradcl_port *inputs,
                        uint32_t count);
 /* `node` again, with more keys, and with inputs that join or replace its own. */

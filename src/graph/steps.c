@@ -66,9 +66,9 @@ static gradcl_status fill_step(grc_graph_plan *plan, grc_graph_step *step, const
 
 /* Packed weights take as much memory again. A product with many rows gains about 5% from them, and one with 16 doubles.
  */
-static bool is_worth_packing(const grc_operator *op, const gradcl_tensor *result) {
-    enum { MANY_ROWS = 128 };
-    return op->family != &grc_matmul_family ||
+static bool is_worth_packing(const grc_operator *op, const gradcl_tensor *weights, const gradcl_tensor *result) {
+    enum { MANY_ROWS = 128, FEW_BYTES = 2 << 20 };
+    return op->family != &grc_matmul_family || grc_tensor_bytes(weights) <= FEW_BYTES ||
            grc_tensor_elements(result) < MANY_ROWS * result->sizes[result->rank - 1];
 }
 
@@ -80,14 +80,15 @@ gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, co
         bool has_elements = grc_tensor_elements(&spots[i].tensor);
         tensors[i] = (grc_port_tensor){ports[i].role, ports[i].index, &spots[i].tensor};
         has_work |= i >= input_count && has_elements;
-        packs |= ports[i].role == GRADCL_W && plan->uses[spots[i].area].is_constant && has_elements;
+        packs |= ports[i].role == GRADCL_W && plan->uses[spots[i].area].is_constant && has_elements &&
+                 is_worth_packing(op, &spots[i].tensor, &spots[input_count].tensor);
     }
     if (!has_work)
         return GRADCL_OK;
     GRC_TRY(grc_make_room(&plan->steps, plan->step_count, sizeof *plan->steps));
     grc_text line = {0};
     grc_print_port_line(op, keys, tensors, input_count, count, &line);
-    if (packs && !is_constant && grc_has_key(op, "weights") && is_worth_packing(op, &spots[input_count].tensor))
+    if (packs && !is_constant && grc_has_key(op, "weights"))
         grc_text_printf(&line, " weights=packed");
     grc_graph_step *step = &plan->steps[plan->step_count++];
     *step = (grc_graph_step){line.data, .is_constant = is_constant};

@@ -24,6 +24,7 @@ static const grc_field fields[] = {
     {"scale", GRC_AT(matmul, scale), .type = GRC_FIELD_FLOAT, .line_default = 1, .zero_is_default = true},
     {"bias", GRC_AT(matmul, has_bias), .choices = grc_flag_choices},
     GRC_ACTIVATION_FIELDS(matmul, GRC_FORWARD),
+    {"residual", GRC_AT(matmul, residual), .choices = grc_flag_choices, .needs = GRC_FORWARD},
     {"weights", GRC_AT(matmul, packed_weights), .choices = weight_forms},
     {"arithmetic", GRC_AT(matmul, arithmetic), .choices = grc_arithmetic_choices},
     {"accumulate", GRC_AT(matmul, accumulate), .choices = grc_flag_choices},
@@ -55,13 +56,15 @@ static gradcl_status make_problem(grc_spec *spec) {
     bool weight_gradient = spec->op->traits & GRC_OF_WEIGHT;
     if (desc->accumulate && desc->activation)
         return GRC_INVALID("accumulate is 1, so there cannot be an activation");
+    if (desc->reserved2)
+        return GRC_INVALID("reserved2 is %u; it must be 0", desc->reserved2);
     desc->has_bias = (desc->has_bias || desc->bias.rank) && spec->op->roles[GRC_BIAS];
     desc->packed_weights &= !weight_gradient;
     desc->scale = desc->scale == 0 ? 1 : desc->scale;
     GRC_TRY(infer_shapes(spec));
     problem->matmul.scale = desc->scale;
     problem->packed_weights = desc->packed_weights;
-    problem->accumulate = desc->accumulate;
+    problem->accumulate = desc->accumulate || desc->residual;
     grc_spec_set_arithmetic(spec, (gradcl_arithmetic)desc->arithmetic);
     GRC_TRY(grc_spec_use(spec, GRC_SRC, GRADCL_READ));
     GRC_TRY(grc_spec_use(spec, weight_gradient ? GRC_AUX : GRC_WEIGHTS, GRADCL_READ));
@@ -100,6 +103,8 @@ static void random_keys(grc_random *random, const grc_operator *op, int variant,
         grc_text_printf(line, " accumulate=1");
     else if (op->traits & GRC_FORWARD)
         grc_add_random_activation(random, line);
+    if (op->traits & GRC_FORWARD && grc_one_in(random, 4))
+        grc_text_printf(line, " residual=1");
 }
 
 static double flops(const grc_problem *problem) {

@@ -117,6 +117,14 @@ class Fusion(unittest.TestCase):
         self.assertEqual(names(steps), ["conv"] * 4)
         self.assertIn("activation=relu residual=1", steps[2])
 
+    def test_a_wide_pointwise_convolution_becomes_a_product(self):
+        g = Twin()
+        x, w, bias = conv(g, g.input((2, 1, 3, 5)), 96), g.constant((96, 96, 1, 1)), g.constant((96,))
+        residual = conv(g, g.inputs[0], 96)
+        sums = np.einsum("nchw,kc->nkhw", x.array, w.array[..., 0, 0]) + bias.array[:, None, None]
+        y = relu(g, add(g, residual, g.op("conv", sums, x=x, w=w, bias=bias)))
+        self.assertEqual(names(g.run(conv(g, y, 2), tolerance=2e-4)), ["conv", "conv", "matmul", "conv"])
+
     def test_a_reshape_hides_nothing_from_a_product(self):
         for shape, count in ((2, 3, 4), 1), ((3, 4, 2), 2):
             g = Twin()
@@ -205,9 +213,10 @@ class Placement(unittest.TestCase):
 
     def test_parts_are_written_into_their_join(self):
         g = Twin()
-        x = conv(g, g.input((1, 3, 6, 5)), 8)
-        dense = join(g, [x, conv(g, x, 8)], 1)
-        self.assertEqual(names(g.run(conv(g, join(g, [dense, conv(g, dense, 8)], 1), 8))), ["conv"] * 4)
+        parts = [conv(g, g.input((1, 3, 6, 5)), 8)]
+        for _ in range(4):
+            parts.append(conv(g, join(g, parts, 1), 8))
+        self.assertEqual(names(g.run(parts[-1], tolerance=2e-4)), ["conv"] * 5)
 
     def test_an_update_leaves_its_input_alone(self):
         g = Twin()
