@@ -2,9 +2,10 @@
 #include "operators/table.h"
 #include "provider.h"
 
+#include <math.h>
 #include <string.h>
 
-/* Each of these three stops the tracer with the reason to leave a node. */
+/* Each of these four stops the tracer with the reason to leave a node. */
 
 static void check_definition(tracer *t, const node *n, int64_t opset) {
     if (!n->translation)
@@ -23,6 +24,27 @@ static void check_types(tracer *t, const provider *p, const node *n) {
             require(t, i || (TYPE(type) & n->translation->types), "gradcl does not compute it in %s",
                     gradcl_type_name(type));
         require(t, type != GRADCL_F64 || p->device.has_float64, "the device has no f64");
+    }
+}
+
+static bool is_one_of(const char *name, const char *const *names) {
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
+/* ONNX does not say what other numbers mean in a flag, and the CPU provider reads them in several ways. */
+static void check_attributes(tracer *t, const node *n) {
+    static const char *const flags[] = {
+        "align_corners",        "allowzero",   "antialias",         "ceil_mode",     "count_include_pad",
+        "exclude_outside",      "interleaved", "is_causal",         "keepdims",      "largest",
+        "noop_with_empty_axes", "periodic",    "select_last_index", "training_mode", NULL};
+    static const char *const may_be_infinite[] = {"max", "min", "value", NULL};
+    for (int i = 0; i < n->attribute_count; i++) {
+        const attribute *a = &n->attributes[i];
+        double number = real_at(a->numbers, 0);
+        require(t, number == 0 || number == 1 || !is_one_of(a->name, flags), "%s is neither 0 nor 1", a->name);
+        require(t, isfinite(number) || is_one_of(a->name, may_be_infinite), "%s is not finite", a->name);
     }
 }
 
@@ -59,6 +81,7 @@ static OrtStatus *judge(const provider *p, const OrtNode *candidate, int64_t ops
     if (!status && !(status = tracer_open(&t, &alone, p->context, NULL))) {
         const node *n = alone.nodes;
         check_definition(&t, n, opset);
+        check_attributes(&t, n);
         if (t.state == TRACING)
             check_types(&t, p, n);
         if (t.state == TRACING)

@@ -144,6 +144,16 @@ class Partitions(Case):
             self.agrees(source, {"x": noise(1, 2, 4, 3)}, fallback=True, log_level=1)
         self.assertRegex(log[0], "leaves MaxPool .*column-major")
 
+    def test_it_leaves_what_the_cpu_provider_reads_otherwise(self):
+        for node, reason in (
+            ("ReduceMax<keepdims = 2>(x)", "keepdims is neither"),
+            ('AveragePool<kernel_shape = [3], dilations = [2], auto_pad = "SAME_UPPER">(x)', "auto_pad with dilations"),
+        ):
+            with captured_log() as log:
+                source = model(f"(float[N,C,L] x) => (float[] y) {{ y = {node} }}")
+                self.agrees(source, {"x": noise(1, 2, 6)}, fallback=True, log_level=1)
+            self.assertIn(reason, log[0])
+
     def test_branches_read_outer_values_and_constants(self):
         source = model(
             """(bool c, float[N,16] x) => (float[N,16] y) {

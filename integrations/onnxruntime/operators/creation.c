@@ -72,7 +72,7 @@ static void random_numbers(tracer *t) {
     double scale = is_normal ? real_attribute(t, "scale", 1) : real_attribute(t, "high", 1) - shift;
     list sizes = has_input(t, 0) ? sizes_of(input(t, 0)) : list_attribute(t, "shape", (list){0});
     char keys[128];
-    refuse_if(t, !isfinite((float)scale) || !isfinite(shift), "a parameter is not finite");
+    refuse_if(t, !isfinite((float)scale), "its range is too wide for float32");
     snprintf(keys, sizeof keys, "distribution=%s scale=%s shift=%s", function_of(t), real_text(t, scale),
              real_text(t, shift));
     set_output(

@@ -32,9 +32,7 @@ static void identity(tracer *t) {
 }
 
 static const char *parameter_text(tracer *t, parameter p) {
-    double number = real_attribute(t, p.attribute, p.otherwise);
-    refuse_if(t, !isfinite(number), "a parameter is not finite");
-    return real_text(t, number);
+    return real_text(t, real_attribute(t, p.attribute, p.otherwise));
 }
 
 static void activation(tracer *t) {
@@ -44,6 +42,11 @@ static void activation(tracer *t) {
     set_output(t, 0,
                apply(t, ON(input(t, 0)), "activation activation=%s%s%s%s%s", row->function, alpha ? " alpha=" : "",
                      alpha ? alpha : "", beta ? " beta=" : "", beta ? beta : ""));
+}
+
+static void shrink(tracer *t) {
+    refuse_if(t, real_attribute(t, "lambd", 0) < 0, "lambd is negative");
+    activation(t);
 }
 
 static value gelu_of(tracer *t, value x) {
@@ -177,7 +180,7 @@ const translation elementwise_operators[] = {
     {"Relu", activation, NUMBERS, "relu"},
     {"Round", unary, REALS, "round"},
     {"Selu", activation, FLOATS, "selu", {"alpha", 1.6732631921768188}, {"gamma", 1.0507010221481323}},
-    {"Shrink", activation, FLOATS, "shrink", {"lambd", 0.5}, {"bias", 0}},
+    {"Shrink", shrink, FLOATS, "shrink", {"lambd", 0.5}, {"bias", 0}},
     {"Sigmoid", activation, REALS, "sigmoid"},
     {"Sign", unary, NUMBERS, "sign"},
     {"Sin", unary, REALS, "sin"},

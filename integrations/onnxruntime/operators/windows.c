@@ -117,6 +117,8 @@ static void convolve_causally(tracer *t) {
 static void pool(tracer *t, const char *key, int64_t setting, port *outputs) {
     value x = input(t, 0);
     window w = sliding_window(t, x, list_attribute(t, "kernel_shape", (list){0}));
+    refuse_if(t, pads_to_same(t) && product_of(list_attribute(t, "dilations", LIST(1))) > 1,
+              "ONNX and the CPU provider differ on auto_pad with dilations");
     if (TYPE(x.type) & BYTES)
         x = cast(t, x, GRADCL_F32); /* which holds them exactly */
     apply_many(t, ON(x), outputs, "%s window=%s %s ceil=%d %s=%" PRId64, function_of(t), commas(t, w.size),
