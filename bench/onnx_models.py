@@ -138,11 +138,10 @@ def main(folder: str, *names: str) -> None:
         source = MODELS[name].source
         with tempfile.TemporaryDirectory() as cache:
             agree &= compare(name, hf_hub_download(*source) if source[1:] else f"{folder}/{source[0]}", cache)
-    for provider in ("gradcl", "gradcl", "cpu") if "sentences" in names or not names else ():
-        result = measure(read_sentences, hf_hub_download(*MINILM), provider, {}, f"{folder}/cache")
-        print(
-            f"{SENTENCES} sentences on {provider}: {result['seconds']:.1f} s; MiB after each quarter: {result['held']}"
-        )
+    with tempfile.TemporaryDirectory() as cache:
+        for provider in ("gradcl, cold", "gradcl", "cpu") if "sentences" in names or not names else ():
+            result = measure(read_sentences, hf_hub_download(*MINILM), provider, {}, cache)
+            print(f"{SENTENCES} sentences on {provider}: {result['seconds']:.1f} s; MiB by quarters: {result['held']}")
     if not agree:
         raise SystemExit("the providers disagree")
 

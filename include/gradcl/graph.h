@@ -43,6 +43,11 @@ GRADCL_API gradcl_status gradcl_graph_add_input(gradcl_graph *graph, const gradc
 GRADCL_API gradcl_status gradcl_graph_add_constant(gradcl_graph *graph, const char *name, const gradcl_tensor *tensor,
                                                    const void *data, gradcl_value *value);
 
+/* The same with no copy: it retains `buffer`, whose contents must never change. `offset` is in bytes. */
+GRADCL_API gradcl_status gradcl_graph_add_constant_buffer(gradcl_graph *graph, const char *name,
+                                                          const gradcl_tensor *tensor, gradcl_buffer *buffer,
+                                                          uint64_t offset, gradcl_value *value);
+
 /* One of an operator's tensors: {GRADCL_W, .value = w}. This struct never grows. */
 typedef struct gradcl_port {
     uint32_t role;  /* gradcl_role */

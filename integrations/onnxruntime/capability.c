@@ -77,7 +77,7 @@ static OrtStatus *judge(const provider *p, const OrtNode *candidate, int64_t ops
     TRY(ort->Node_GetEpName(candidate, &owner));
     if (owner && *owner)
         return NULL;
-    OrtStatus *status = model_import(&alone, &candidate, 1, NULL, NULL);
+    OrtStatus *status = model_import(&alone, &candidate, 1, NULL, NULL, false);
     if (!status && !(status = tracer_open(&t, &alone, p->context, NULL))) {
         const node *n = alone.nodes;
         check_definition(&t, n, opset);
@@ -170,7 +170,8 @@ static OrtStatus *claim_stages(arena *memory, const provider *p, const OrtGraph 
         known.by_id[ids[i]] = stage;
         last_stage = (int)larger(last_stage, stage);
     }
-    const OrtNodeFusionOptions fusion = {.ort_version_supported = ORT_API_VERSION, .drop_constant_initializers = true};
+    const OrtNodeFusionOptions fusion = {.ort_version_supported = ORT_API_VERSION,
+                                         .drop_constant_initializers = !shares_host_memory(p)};
     for (int stage = 0; stage <= last_stage; stage += 2) {
         size_t member_count = 0;
         for (size_t i = 0; i < count; i++)

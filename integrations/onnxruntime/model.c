@@ -9,6 +9,7 @@ typedef struct importer {
     model *model;
     gradcl_graph *constants;
     const char *prefix;
+    bool borrows;
     arena scratch;
 } importer;
 
@@ -82,6 +83,7 @@ static OrtStatus *import_constant(importer *im, const OrtValueInfo *info, int in
         return out_of_memory();
     if (!im->constants || !count_of(view))
         return NULL;
+    s->is_awaited = im->borrows && count_of(view) > HOST_LIMIT;
 
     char name[64];
     gradcl_tensor tensor = tensor_of(view);
@@ -89,7 +91,7 @@ static OrtStatus *import_constant(importer *im, const OrtValueInfo *info, int in
     snprintf(name, sizeof name, "%s/%d", im->prefix, index);
     if (!(s->shared_name = arena_text(&im->model->memory, name)))
         return out_of_memory();
-    return checked(gradcl_graph_add_constant(im->constants, name, &tensor, view.host, &added));
+    return s->is_awaited ? NULL : checked(gradcl_graph_add_constant(im->constants, name, &tensor, view.host, &added));
 }
 
 static OrtStatus *import_slot(importer *im, const OrtValueInfo *info, int *index) {
@@ -212,8 +214,8 @@ static OrtStatus *import_nodes(importer *im, const OrtNode *const *nodes, size_t
 }
 
 OrtStatus *model_import(model *m, const OrtNode *const *nodes, size_t count, gradcl_graph *constants,
-                        const char *prefix) {
-    importer im = {m, constants, prefix};
+                        const char *prefix, bool borrows) {
+    importer im = {m, constants, prefix, .borrows = borrows};
     *m = (model){0};
     OrtStatus *status = import_nodes(&im, nodes, count);
     arena_free(&im.scratch);

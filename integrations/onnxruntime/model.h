@@ -11,6 +11,7 @@ typedef struct slot {
     /* Its type is 0 if gradcl has no such tensor. Sizes that only a run will tell are -1. */
     value declared;
     bool has_rank, is_constant;
+    bool is_awaited;         /* a constant that the first run will add, from its inputs */
     const char *shared_name; /* of a constant that was added to a graph */
     int next_in_bucket;
 } slot;
@@ -44,9 +45,9 @@ typedef struct model {
 } model;
 
 /* Constants are added to `constants` under names that start with `prefix`. If that graph is NULL, those past HOST_LIMIT
- * are taken for inputs. Free the model's memory whether or not this fails. */
+ * are taken for inputs; with `borrows`, they are awaited. Free the model's memory whether or not this fails. */
 OrtStatus *model_import(model *m, const OrtNode *const *nodes, size_t count, gradcl_graph *constants,
-                        const char *prefix);
+                        const char *prefix, bool borrows);
 /* 0 if there is none. */
 int model_find(const model *m, const char *name);
 

@@ -23,6 +23,23 @@ typedef struct partition {
 
 /* ---- Running ---- */
 
+/* A constant input stays where it is for as long as the session lives. */
+static OrtStatus *borrow_constant(partition *p, const OrtKernelContext *kernel, int input) {
+    slot *s = &p->source.model.slots[p->input_slots[input]];
+    const OrtValue *given;
+    value x;
+    TRY(ort->KernelContext_GetInput(kernel, input, &given));
+    TRY(view_tensor(given, &x));
+    place at = {.host = (void *)x.host, .bytes = bytes_of(x)};
+    gradcl_tensor tensor = tensor_of(x);
+    TRY(place_wrap_host(&p->places, &at));
+    gradcl_status status = gradcl_graph_add_constant_buffer(p->source.constants, s->shared_name, &tensor, at.buffer,
+                                                            at.offset, &(gradcl_value){0});
+    gradcl_buffer_release(at.buffer);
+    s->is_awaited = status != GRADCL_OK;
+    return checked(status);
+}
+
 static OrtStatus *take_inputs(partition *p, const OrtKernelContext *kernel, arena *memory, entries *facts) {
     if (!(facts->at = arena_take(memory, p->input_count, sizeof(entry))))
         return out_of_memory();
@@ -31,6 +48,8 @@ static OrtStatus *take_inputs(partition *p, const OrtKernelContext *kernel, aren
         const slot *s = &p->source.model.slots[index];
         const OrtValue *tensor;
         value x = {0};
+        if (s->is_awaited)
+            TRY(borrow_constant(p, kernel, i));
         if (!index || s->is_constant)
             continue;
         TRY(ort->KernelContext_GetInput(kernel, i, &tensor));
@@ -186,7 +205,7 @@ static OrtStatus *import(partition *p, const OrtGraph *graph, int number) {
     const OrtNode **nodes = calloc(count + 1, sizeof(void *));
     OrtStatus *status = nodes ? ort->Graph_GetNodes(graph, nodes, count) : out_of_memory();
     if (!status)
-        status = model_import(&s->model, nodes, count, s->constants, prefix);
+        status = model_import(&s->model, nodes, count, s->constants, prefix, shares_host_memory(p->provider));
     free((void *)nodes);
     TRY(status);
     if (!(p->places.at = arena_take(&s->model.memory, s->model.slot_count, sizeof(place))))
@@ -206,7 +225,7 @@ OrtStatus *partition_create(provider *owner, const OrtGraph *graph, const OrtNod
         .provider = owner,
         .source.context = owner->context,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .places = {owner->context, owner->device.kind == GRADCL_DEVICE_CPU && owner->device.unified_memory},
+        .places = {owner->context, shares_host_memory(owner)},
         .random_state = {[4] = (uint32_t)now.tv_sec ^ (uint32_t)(uintptr_t)p, [5] = (uint32_t)now.tv_nsec},
     };
     OrtStatus *status = import(p, graph, owner->partition_count++);

@@ -5,7 +5,7 @@
 /* Some drivers copy host memory that is aligned to less. */
 #define ALIGNMENT 128
 
-static OrtStatus *wrap_host(const places *all, place *p) {
+OrtStatus *place_wrap_host(const places *all, place *p) {
     /* Reading from a little before an input is harmless: it is in the same page. */
     p->offset = p->is_output ? 0 : (uintptr_t)p->host % ALIGNMENT;
     return checked(gradcl_buffer_wrap_host(all->context, (char *)p->host - p->offset, p->bytes + p->offset,
@@ -27,7 +27,7 @@ static OrtStatus *use_own_buffer(const places *all, place *p) {
 OrtStatus *places_bind(places *all, int slot, gradcl_value id, gradcl_graph_binding *binding) {
     place *p = &all->at[slot];
     if (!p->buffer && p->bytes)
-        TRY(p->host && all->wraps_host ? wrap_host(all, p) : use_own_buffer(all, p));
+        TRY(p->host && all->wraps_host ? place_wrap_host(all, p) : use_own_buffer(all, p));
     *binding = (gradcl_graph_binding){.value = id, .buffer = p->buffer, .offset = p->offset};
     return NULL;
 }

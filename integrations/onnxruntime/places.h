@@ -22,6 +22,9 @@ typedef struct places {
     place *at;
 } places;
 
+/* Gives `p` a buffer over its host memory, and the offset in that. */
+OrtStatus *place_wrap_host(const places *all, place *p);
+
 OrtStatus *places_bind(places *all, int slot, gradcl_value id, gradcl_graph_binding *binding);
 OrtStatus *places_read(places *all, int slot, void *data, size_t bytes);
 /* Brings the outputs to the host. */

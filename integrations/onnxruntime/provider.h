@@ -15,6 +15,11 @@ typedef struct provider {
     bool profiles;
 } provider;
 
+/* Then the device reads a run's tensors and the model's weights where ONNX Runtime has them. */
+static inline bool shares_host_memory(const provider *p) {
+    return p->device.kind == GRADCL_DEVICE_CPU && p->device.unified_memory;
+}
+
 /* `device` is as in gradcl_context_options. */
 OrtStatus *provider_create(const char *device, const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **made);
 void provider_free(OrtEp *ep);

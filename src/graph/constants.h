@@ -20,8 +20,9 @@ typedef struct grc_constant {
     int references;
     grc_digest key;        /* of its name, its bytes, or the way that it was made */
     gradcl_buffer *buffer; /* NULL if it is empty */
-    gradcl_tensor tensor;  /* of one that was added */
-    double number;         /* its value, if it is a single real; otherwise NaN */
+    int64_t offset;
+    gradcl_tensor tensor; /* of one that was added */
+    double number;        /* its value, if it is a single real; otherwise NaN */
     struct grc_packing *packings;
 } grc_constant;
 

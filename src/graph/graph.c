@@ -64,7 +64,7 @@ gradcl_status grc_graph_check_value(const gradcl_graph *graph, gradcl_value valu
                                                              : GRC_INVALID("the graph has no value %u", value);
 }
 
-static gradcl_status check_room(const gradcl_graph *graph, uint32_t new_values) {
+gradcl_status grc_graph_check_room(const gradcl_graph *graph, uint32_t new_values) {
     if (graph->positions)
         return GRC_INVALID("the graph has been compiled, so nothing more can be added");
     return (int64_t)graph->net.value_count + new_values <= MAX_VALUES + 1
@@ -74,7 +74,7 @@ static gradcl_status check_room(const gradcl_graph *graph, uint32_t new_values) 
 
 static gradcl_status add_input(gradcl_graph *graph, const gradcl_tensor *tensor, gradcl_value *value) {
     grc_net_value input = {*tensor, .is_input = true};
-    GRC_TRY(check_room(graph, 1));
+    GRC_TRY(grc_graph_check_room(graph, 1));
     GRC_TRY(grc_tensor_complete("the input", &input.tensor));
     GRC_TRY(grc_net_add_value(&graph->net, &input, value));
     graph->input_count++;
@@ -86,69 +86,6 @@ gradcl_status gradcl_graph_add_input(gradcl_graph *graph, const gradcl_tensor *t
     GRC_REQUIRE(tensor);
     GRC_REQUIRE(value);
     GRC_LOCKED(graph, add_input(graph, tensor, value));
-}
-
-/* ---- Constants ---- */
-
-static grc_digest key_of(const char *kind, const gradcl_tensor *tensor, const void *data, size_t bytes) {
-    char text[3 * sizeof(grc_word)];
-    int length = snprintf(text, sizeof text, "%s %u %s %s %s", kind, tensor->type, grc_tensor_shape(tensor).text,
-                          grc_join(tensor->strides, (int)tensor->rank, ',').text, grc_digest_of(data, bytes).text);
-    return grc_digest_of(text, (size_t)length);
-}
-
-static gradcl_status upload(grc_commons *commons, grc_digest key, const gradcl_tensor *tensor, const void *data,
-                            grc_constant **constant) {
-    size_t bytes = (size_t)grc_tensor_bytes(tensor);
-    gradcl_buffer *buffer = NULL;
-    gradcl_status status = bytes ? gradcl_buffer_create(commons->context, bytes, &buffer) : GRADCL_OK;
-    if (buffer)
-        status = gradcl_buffer_upload(buffer, commons->stream, 0, data, bytes);
-    if (status == GRADCL_OK)
-        status = grc_constant_publish(commons, key, buffer, constant);
-    gradcl_buffer_release(buffer);
-    GRC_TRY(status);
-    (*constant)->tensor = *tensor;
-    if (grc_tensor_elements(tensor) == 1 && grc_type_is(tensor->type, GRC_REALS))
-        (*constant)->number = grc_load_element(tensor->type, data, 0);
-    return GRADCL_OK;
-}
-
-/* One with no name is known by its bytes, so that siblings share it too. */
-static gradcl_status find_constant(grc_commons *commons, const char *name, const gradcl_tensor *given, const void *data,
-                                   grc_constant **constant) {
-    grc_digest key = name ? key_of("name", &(gradcl_tensor){0}, name, strlen(name)) : (grc_digest){""};
-    *constant = grc_constant_find(commons, key);
-    if (*constant)
-        return GRADCL_OK;
-    if (!given)
-        return GRC_INVALID("the constant has no tensor, and no sibling has one named '%.80s'", name ? name : "");
-    gradcl_tensor tensor = *given;
-    GRC_TRY(grc_tensor_complete("the constant", &tensor));
-    if (!data && grc_tensor_elements(&tensor))
-        return GRC_INVALID("the constant's data is NULL");
-    key = name ? key : key_of("bytes", &tensor, data, (size_t)grc_tensor_bytes(&tensor));
-    *constant = grc_constant_find(commons, key);
-    return *constant ? GRADCL_OK : upload(commons, key, &tensor, data, constant);
-}
-
-static gradcl_status add_constant(gradcl_graph *graph, const char *name, const gradcl_tensor *tensor, const void *data,
-                                  gradcl_value *value) {
-    grc_constant *constant;
-    GRC_TRY(check_room(graph, 1));
-    GRC_TRY(find_constant(graph->commons, name, tensor, data, &constant));
-    grc_net_value added = {constant->tensor, .constant = constant, .is_constant = true};
-    gradcl_status status = grc_net_add_value(&graph->net, &added, value);
-    if (status != GRADCL_OK)
-        grc_constant_release(graph->commons, constant);
-    return status;
-}
-
-gradcl_status gradcl_graph_add_constant(gradcl_graph *graph, const char *name, const gradcl_tensor *tensor,
-                                        const void *data, gradcl_value *value) {
-    GRC_REQUIRE(graph);
-    GRC_REQUIRE(value);
-    GRC_LOCKED(graph, add_constant(graph, name, tensor, data, value));
 }
 
 /* ---- Operators ---- */
@@ -209,7 +146,7 @@ static gradcl_status read_parts(grc_net_node *draft, int64_t sizes[GRADCL_MAX_PR
 }
 
 static gradcl_status add_draft(gradcl_graph *graph, const grc_net_node *draft, grc_net_node **node) {
-    GRC_TRY(check_room(graph, draft->output_count));
+    GRC_TRY(grc_graph_check_room(graph, draft->output_count));
     for (uint32_t i = 0; i < draft->input_count; i++)
         GRC_TRY(grc_graph_check_value(graph, draft->ports[i].value));
     return grc_net_add_node(&graph->net, draft, node);
@@ -309,7 +246,7 @@ gradcl_status gradcl_graph_add_broadcast(gradcl_graph *graph, gradcl_value x, ui
 }
 
 static gradcl_status add_output(gradcl_graph *graph, gradcl_value value) {
-    GRC_TRY(check_room(graph, 0));
+    GRC_TRY(grc_graph_check_room(graph, 0));
     GRC_TRY(grc_graph_check_value(graph, value));
     grc_net_value *output = &graph->net.values[value];
     if (output->is_input)

@@ -16,6 +16,8 @@ struct gradcl_graph {
     grc_text profile;
 };
 
+/* Whether so many more values may be added. */
+gradcl_status grc_graph_check_room(const gradcl_graph *graph, uint32_t new_values);
 gradcl_status grc_graph_check_value(const gradcl_graph *graph, gradcl_value value);
 
 #define GRC_LOCKED(graph, call)                                                                                        \

@@ -1,4 +1,5 @@
 library_sources += files(
+  'adding_constants.c',
   'arenas.c',
   'chains.c',
   'constants.c',

@@ -167,7 +167,8 @@ static gradcl_status walk(placer *p) {
         grc_spot spot = {value->tensor, value->is_input ? p->spots[i].area : 0};
         if (value->constant && value->uses) {
             grc_area_use use = {.is_constant = true, .key = value->constant->key};
-            GRC_TRY(grc_plan_add_area(p->plan, grc_tensor_bytes(&value->tensor), use, &spot.area));
+            spot.offset = value->constant->offset;
+            GRC_TRY(grc_plan_add_area(p->plan, spot.offset + grc_tensor_bytes(&value->tensor), use, &spot.area));
         }
         if (spot.area)
             GRC_TRY(settle(p, i, &spot));

@@ -157,7 +157,9 @@ class Fusion(unittest.TestCase):
         for masks in ("", "added", "chosen added", "added hidden"):
             g = Twin()
             x = matmul(g, g.input((2, 5, 8)), g.constant((8, 24)))
-            parts = g.add("split axis=2 sizes=8,8,8", {"x": x}, dict(zip(("y", "y1", "y2"), np.split(x.array, 3, 2))))
+            parts = g.add(
+                "split axis=2 sizes=8,8,8", {"x": x}, dict(zip(("y", "y1", "y2"), np.split(x.array, 3, 2), strict=True))
+            )
             query, key, value = (g.view("reshape", part, (2, 5, 2, 4)) for part in parts)
             query, value = (g.view("transpose", part, (0, 2, 1, 3)) for part in (query, value))
             scores = matmul(g, multiply(g, query, 0.7), g.view("transpose", key, (0, 2, 3, 1)))

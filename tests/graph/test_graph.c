@@ -108,6 +108,27 @@ static void siblings_share_constants_and_outlive_each_other(void) {
     gradcl_buffer_release(buffer);
 }
 
+static void a_constant_may_stay_in_its_buffer(void) {
+    const float data[] = {9, 1, 2, 3, 4}, wanted[] = {7, 10, 15, 22};
+    gradcl_buffer *buffer = buffer_of(shared_context(), data, sizeof data),
+                  *out = buffer_of(shared_context(), data, 16);
+    gradcl_tensor square = GRADCL_TENSOR(GRADCL_F32, 2, 2);
+    gradcl_graph *graph;
+    gradcl_value x, w, y;
+    OK(gradcl_graph_create(shared_context(), NULL, &graph));
+    OK(gradcl_graph_add_input(graph, &square, &x));
+    REFUSED(gradcl_graph_add_constant_buffer(graph, NULL, &square, buffer, 8, &w), "too small");
+    OK(gradcl_graph_add_constant_buffer(graph, NULL, &square, buffer, 4, &w));
+    OK(add_one(graph, "matmul", x, w, &y));
+    OK(gradcl_graph_add_output(graph, y));
+    gradcl_graph_binding bindings[] = {{x, .buffer = buffer, .offset = 4}, {y, .buffer = out}};
+    OK(gradcl_graph_run(graph, &GRADCL_GRAPH_ARGS(.binding_count = 2, .bindings = bindings)));
+    CHECK(buffer_holds(out, 0, wanted, sizeof wanted));
+    gradcl_buffer_release(buffer);
+    gradcl_buffer_release(out);
+    gradcl_graph_release(graph);
+}
+
 typedef struct worker {
     const small *g;
     gradcl_buffer *buffer;
@@ -213,5 +234,6 @@ static void any_one_failure_is_reported_and_leaks_nothing(void) {
 }
 
 SUITE(graph, TEST(other_sizes_get_plans_under_a_limit), TEST(siblings_share_constants_and_outlive_each_other),
-      TEST(threads_run_one_graph), TEST(a_bad_addition_is_refused_and_changes_nothing), TEST(a_bad_run_is_refused),
+      TEST(a_constant_may_stay_in_its_buffer), TEST(threads_run_one_graph),
+      TEST(a_bad_addition_is_refused_and_changes_nothing), TEST(a_bad_run_is_refused),
       TEST(any_one_failure_is_reported_and_leaks_nothing));
