@@ -79,7 +79,8 @@ def open_session(path: str, provider: str) -> Any:
 def time_runs(path: str, provider: str, feeds: Feeds) -> dict[str, Any]:
     start = time.perf_counter()
     session = open_session(path, provider)
-    outputs, times = session.run(None, feeds), []
+    outputs = session.run(None, feeds)
+    times: list[float] = []
     first = time.perf_counter()
     while len(times) < 5 or time.perf_counter() < first + SECONDS:
         before = time.perf_counter()

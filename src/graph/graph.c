@@ -12,8 +12,7 @@ gradcl_status gradcl_graph_create(gradcl_context *context, const gradcl_graph_op
     gradcl_graph_options chosen = {0};
     if (options)
         GRC_TRY(grc_read_struct("gradcl_graph_options", options,
-                                GRC_SIZE_THROUGH(gradcl_graph_options, stream) + sizeof(void *), &chosen,
-                                sizeof chosen));
+                                offsetof(gradcl_graph_options, sibling) + sizeof(void *), &chosen, sizeof chosen));
     grc_commons *commons = chosen.sibling ? chosen.sibling->commons : NULL;
     if (commons && (commons->context != context || (chosen.stream && chosen.stream != commons->stream)))
         return GRC_INVALID("the sibling has another %s", commons->context != context ? "context" : "stream");

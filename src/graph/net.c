@@ -136,7 +136,3 @@ gradcl_value grc_node_input(const grc_net_node *node, gradcl_role role) {
             return node->ports[i].value;
     return 0;
 }
-
-bool grc_node_is(const grc_net_node *node, const char *operator_name) {
-    return node && node->op && strcmp(node->op->name, operator_name) == 0;
-}

@@ -6,6 +6,7 @@
 #include "graph/constants.h"
 
 #include <gradcl/graph.h>
+#include <string.h>
 
 typedef enum grc_action {
     GRC_NET_OPERATE,
@@ -86,7 +87,10 @@ static inline gradcl_port *grc_node_outputs(const grc_net_node *node) {
 
 /* 0 if it has none. */
 gradcl_value grc_node_input(const grc_net_node *node, gradcl_role role);
-bool grc_node_is(const grc_net_node *node, const char *operator_name);
+
+static inline bool grc_node_is(const grc_net_node *node, const char *operator_name) {
+    return node && node->op && strcmp(node->op->name, operator_name) == 0;
+}
 
 /* ---- inference.c ---- */
 
