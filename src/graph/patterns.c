@@ -123,6 +123,8 @@ gradcl_value grc_fuse_affine(grc_net *net, const grc_net_node *node) {
 /* ---- Attention ---- */
 
 enum { MAX_MASKS = 3, MAX_FACTORS = 3 };
+/* Deeper heads would get the generic solver on some devices, which is far slower than two products. */
+enum { MAX_DEPTH = 256 };
 
 /* It absorbs any score that it is added to, so adding it is the same as putting it in the score's place. */
 #define HIDING_NUMBER (-1e30)
@@ -221,7 +223,10 @@ gradcl_value grc_recognize_attention(grc_net *net, const grc_net_node *node) {
     double scale = found.scale * found.product->facts.scale;
     gradcl_value query = without_factors(net, grc_node_input(found.product, GRADCL_X), &scale);
     gradcl_value columns = without_factors(net, grc_node_input(found.product, GRADCL_W), &scale);
-    if (!(scale > 1e-30 && scale < 1e30))
+    gradcl_tensor rows = *grc_net_tensor(net, grc_node_input(found.product, GRADCL_X));
+    gradcl_tensor wanted = *grc_net_tensor(net, grc_result(node));
+    if (!(scale > 1e-30 && scale < 1e30) ||
+        grc_max(rows.sizes[rows.rank - 1], wanted.sizes[wanted.rank - 1]) > MAX_DEPTH)
         return 0;
     gradcl_port ports[] = {{GRADCL_QUERY}, {GRADCL_KEY}, {GRADCL_VALUE}, {GRADCL_MASK}};
     ports[0].value = with_four_axes(net, query);
@@ -231,6 +236,5 @@ gradcl_value grc_recognize_attention(grc_net *net, const grc_net_node *node) {
     grc_word keys;
     snprintf(keys.text, sizeof keys.text, " scale=%.40s", grc_float_word((float)scale).text);
     gradcl_value y = grc_apply(net, "attention", keys.text, ports, found.mask_count ? 4 : 3);
-    gradcl_tensor wanted = *grc_net_tensor(net, grc_result(node));
     return wanted.rank == 4 ? y : grc_apply_view(net, GRC_NET_RESHAPE, y, wanted.rank, wanted.sizes);
 }

@@ -64,8 +64,7 @@ static gradcl_status fill_step(grc_graph_plan *plan, grc_graph_step *step, const
     return status;
 }
 
-/* Packed weights take as much memory again. A product with many rows gains about 5% from them, and one with 16 doubles.
- */
+/* Packing doubles the memory, and the speed of a product with 16 rows. One with many gains about 5%. */
 static bool is_worth_packing(const grc_operator *op, const gradcl_tensor *weights, const gradcl_tensor *result) {
     enum { MANY_ROWS = 128, FEW_BYTES = 2 << 20 };
     return op->family != &grc_matmul_family || grc_tensor_bytes(weights) <= FEW_BYTES ||
@@ -150,8 +149,12 @@ static void find_wanted(grc_graph_plan *plan, grc_commons *commons) {
             is_needed |= step->written >> slot & 1 && is_missing(&plan->uses[step->areas[slot]]);
         for (int slot = 0; is_needed && slot < GRC_TENSOR_SLOTS; slot++) {
             grc_area_use *use = &plan->uses[step->areas[slot]];
-            if (use->is_constant && !use->is_wanted && !(step->written >> slot & 1))
+            if (step->written >> slot & 1) { /* it is made anew, by all its writers: siblings may be reading theirs */
+                grc_constant_release(commons, use->constant);
+                use->constant = NULL;
+            } else if (use->is_constant && !use->is_wanted) {
                 use->constant = grc_constant_find(commons, use->key);
+            }
             use->is_wanted = true;
         }
         if (!is_needed) {
@@ -161,16 +164,13 @@ static void find_wanted(grc_graph_plan *plan, grc_commons *commons) {
     }
 }
 
-/* An area that a needed step writes gets a buffer of its own, even if the commons have it: siblings may be reading
- * that.
- */
 static gradcl_status fold(grc_graph_plan *plan, grc_graph_step *step, grc_commons *commons) {
     for (int slot = 0; slot <= GRC_WORKSPACE; slot++) {
         grc_area *area = &plan->areas[step->areas[slot]];
         const grc_constant *known = plan->uses[step->areas[slot]].constant;
         if (!area->bytes || area->substitute)
             continue;
-        if (known && !(step->written >> slot & 1)) {
+        if (known) {
             area->substitute = known->buffer;
             gradcl_buffer_retain(known->buffer);
         } else {

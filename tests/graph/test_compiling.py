@@ -183,6 +183,9 @@ class Fusion(unittest.TestCase):
         g = Twin()
         weights = softmax(g, matmul(g, g.input((2, 5, 4)), g.input((2, 4, 6))))
         self.assertEqual(names(g.run(matmul(g, weights, g.input((2, 6, 4))))), ["attention"])
+        g = Twin()
+        weights = softmax(g, matmul(g, g.input((2, 5, 4)), g.input((2, 4, 6))))
+        self.assertNotIn("attention", names(g.run(matmul(g, weights, g.input((2, 6, 300))))))
 
     def test_a_chain_keeps_its_types_and_names(self):
         g = Twin()
