@@ -17,12 +17,13 @@ static grc_verdict try_candidate(grc_search *s, const grc_candidate *candidate) 
 
 static void try_guesses(grc_search *s) {
     double cheapest = INFINITY;
-    for (uint64_t tried = 0; !s->stopped;) {
+    bool tried[GRC_MAX_SOLVERS] = {false};
+    while (!s->stopped) {
         grc_candidate next = {0}, candidate;
         double lowest = INFINITY, cost;
         int chosen = 0;
         for (int i = 0; (candidate.solver = grc_solvers[i]); i++) {
-            if (!(tried >> i & 1) &&
+            if (!tried[i] &&
                 grc_solver_guess(s->device, s->problem, candidate.solver, &candidate.config, &cost) == GRADCL_OK &&
                 cost < lowest) {
                 lowest = cost;
@@ -32,7 +33,7 @@ static void try_guesses(grc_search *s) {
         }
         if (!next.solver || (s->best.solver && lowest > HOPELESS * cheapest))
             return;
-        tried |= UINT64_C(1) << chosen;
+        tried[chosen] = true;
         try_candidate(s, &next);
         cheapest = s->best.solver ? fmin(cheapest, lowest) : cheapest;
     }

@@ -188,7 +188,7 @@ class Report(ReportTest):
         self.report("--cases=0", "--seconds=0.01", GENERIC, BAD_SOURCE="GROUP_SIZE 64", BAD_ACTION="crash", **BAD)
         (candidate,), (tuned,) = self.results("candidate"), self.results("tuned")
         self.assertIn("group=64", candidate["config"])
-        self.assertNotEqual(tuned["record"]["parameters"]["group"], 64)
+        self.assertNotEqual(tuned["record"]["parameters"].get("group"), 64)
 
     def test_the_budget_ends_a_step_and_leaves_it_for_later(self):
         self.begin()

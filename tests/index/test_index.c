@@ -13,6 +13,8 @@ static void large_problems_match_the_reference(void) {
         {"move", "tile_grad x=2x3 repeats=70,90"},
         {"move", "fold y=1x1x9000 window=400 stride=160"},
         {"scatter", "embedding_grad w=7x70 indices=9000 padding_index=2"},
+        {"scatter", "scatter x=9x400 indices=9x400 form=elements combine=add y.type=bf16"},
+        {"composed", "lp_pool x=1x2x6 window=2 stride=2 pad_end=2 ceil=1"},
         {"sort", "sort x=2x30011 descending=1"},
         {"sort", "top_k x=300007 k=40"},
         {"sort", "top_k x=20011 k=5000 type=i64"},

@@ -8,7 +8,8 @@ enum { CASES = 2 };
 
 /* The same layer as another operator, in float32 and without views, so that only the arithmetic differs. */
 static void line_as(const grc_spec *spec, const char *name, char *line) {
-    static const char *const dropped[] = {".", "type=", "accumulate=", "bias=", "activation=", "alpha=", "beta="};
+    static const char *const dropped[] = {
+        ".", "type=", "accumulate=", "bias=", "activation=", "alpha=", "beta=", "residual="};
     grc_text printed = {0};
     grc_spec_print(spec, &printed);
     size_t length = (size_t)sprintf(line, "%s", name);

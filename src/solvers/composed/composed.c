@@ -72,7 +72,7 @@ static void plan_lp_pool(grc_job *job) {
         grc_window w = problem->windows[axis];
         w.pad_end = grc_max((y.tensor.sizes[axis + 2] - 1) * w.stride + grc_window_reach(&w) - w.pad_begin -
                                 x.tensor.sizes[axis + 2],
-                            w.pad_end);
+                            0);
         grc_set_pool_window(&pool, axis, w);
     }
     GRC_STEP(job, avg_pool, pool, {GRADCL_X, powers}, {GRADCL_Y, means});

@@ -146,6 +146,10 @@ static void plan(grc_job *job) {
     const grc_indexing *indexing = &problem->indexing;
     bool has_base = grc_has(problem, GRC_AUX), is_gradient = grc_writes(problem, GRC_AUX);
     grc_held src = grc_held_in(job, GRC_SRC), dst = grc_held_in(job, GRC_DST), indices = grc_held_in(job, GRC_INDICES);
+    /* x must not be rounded to y's type before the updates are combined with it. */
+    bool widens = has_base && !is_gradient && indexing->combine != GRADCL_COMBINE_REPLACE &&
+                  src.tensor.type != dst.tensor.type && dst.tensor.type != GRADCL_F32;
+    dst = widens ? grc_scratch(job, GRADCL_F32, &dst.tensor) : dst;
     grc_move gather = grc_gather_move(indexing, dst, indices, has_base ? grc_held_in(job, GRC_AUX) : src);
     if (has_base)
         GRC_STEP(job, slice, GRADCL_REMAP_DESC(), {GRADCL_X, src}, {GRADCL_Y, dst});
@@ -157,6 +161,8 @@ static void plan(grc_job *job) {
     }
     if (!is_gradient || indexing->combine == GRADCL_COMBINE_REPLACE)
         grc_plan_scatter(job, &gather, indexing->combine, (grc_held){0});
+    if (widens)
+        GRC_STEP(job, slice, GRADCL_REMAP_DESC(), {GRADCL_X, dst}, {GRADCL_Y, grc_held_in(job, GRC_DST)});
 }
 
 GRC_SOLVER_TIERS(scatter, plan, .kinds = GRC_KIND_BIT(GRC_SCATTERS), .error_bound = grc_bound_of_plain_sums);
