@@ -89,11 +89,14 @@ EACH_FLOAT_TYPE(DEFINE_RUNS)
     PASTE(load_run_, name##_t)(data, kind, offset, stride, first, end)
 #define STORE_RUN(name, data, kind, offset, stride, end, run, accumulate)                                              \
     PASTE(store_run_, name##_t)(data, kind, offset, stride, end, run, accumulate)
-/* Adds what dst holds if it accumulates, and then activates. */
+/* Adds what dst holds if it accumulates, and then activates. It reads no element that another work-item writes. */
 #define FINISH_RUN(data, offset, stride, end, run, accumulate)                                                         \
-    STORE_RUN(dst, data, DST_RUN, offset, stride, end,                                                                 \
-              activate(sz, (accumulate) ? (run) + LOAD_RUN(dst, data, DST_RUN, offset, stride, 0, end) : (run)),       \
-              false)
+    do {                                                                                                               \
+        float4 finished = (run);                                                                                       \
+        if ((accumulate) && (end) > 0)                                                                                 \
+            finished += LOAD_CLAMPED_RUN(dst, data, DST_RUN, offset, stride, end);                                     \
+        STORE_RUN(dst, data, DST_RUN, offset, stride, end, activate(sz, finished), false);                             \
+    } while (0)
 /* For a run whose components past `end` are dropped: they repeat its last one, which needs no guards. */
 #define LOAD_CLAMPED_RUN(name, data, kind, offset, stride, end)                                                        \
     PASTE(load_clamped_run_, name##_t)(data, kind, offset, stride, end)

@@ -15,6 +15,7 @@ SMALL_DEVICE = ("--max-wgsize", "128", "--local-mem-size", "16384")
 # Without a GPU nothing else chooses its solvers, so they get the most cases: at least one for each fragment layout.
 ALL_CASES, GPU_CASES = 4, 23
 QUICK_ALL_CASES, QUICK_GPU_CASES = 1, 11
+PRODUCTS = ("conv_", "matmul_", "attention_")  # the rest have no fragments, and get a third as many
 DENSE_LAYERS = {
     "conv x=1x32x16x16 w=64x32x3x3 pad=1": "conv_gemm_gpu",
     "conv_transpose x=1x64x16x16 w=64x64x2x2 stride=2": "conv_gemm_gpu",
@@ -63,7 +64,16 @@ def main(gradcl, *options):
     # Asked for by name, a solver gets a case for each of its operators and variants.
     pointwise = [((), ("--quick", "--solver", name)) for name in solvers if name.startswith("pointwise_")]
     gpu = [
-        ((), ("--quick", "--seed=3", f"--cases={gpu_cases}", "--solver", name))
+        (
+            (),
+            (
+                "--quick",
+                "--seed=3",
+                f"--cases={gpu_cases if name.startswith(PRODUCTS) else gpu_cases // 3}",
+                "--solver",
+                name,
+            ),
+        )
         for name in solvers
         if name.endswith("_gpu")
     ]
