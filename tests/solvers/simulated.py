@@ -15,7 +15,7 @@ SMALL_DEVICE = ("--max-wgsize", "128", "--local-mem-size", "16384")
 # Without a GPU nothing else chooses its solvers, so they get the most cases: at least one for each fragment layout.
 ALL_CASES, GPU_CASES = 4, 23
 QUICK_ALL_CASES, QUICK_GPU_CASES = 1, 11
-PRODUCTS = ("conv_", "matmul_", "attention_")  # the rest have no fragments, and get a third as many
+WITH_FRAGMENTS = re.compile("tiles|matrix|winograd")  # in a quick run, the others get a third as many
 DENSE_LAYERS = {
     "conv x=1x32x16x16 w=64x32x3x3 pad=1": "conv_gemm_gpu",
     "conv_transpose x=1x64x16x16 w=64x64x2x2 stride=2": "conv_gemm_gpu",
@@ -63,20 +63,9 @@ def main(gradcl, *options):
     solvers = re.findall(r"^(\w+) +\d+ of \d+ passed", outcomes[0][1], re.MULTILINE)
     # Asked for by name, a solver gets a case for each of its operators and variants.
     pointwise = [((), ("--quick", "--solver", name)) for name in solvers if name.startswith("pointwise_")]
-    gpu = [
-        (
-            (),
-            (
-                "--quick",
-                "--seed=3",
-                f"--cases={gpu_cases if name.startswith(PRODUCTS) else gpu_cases // 3}",
-                "--solver",
-                name,
-            ),
-        )
-        for name in solvers
-        if name.endswith("_gpu")
-    ]
+    fewer = gpu_cases // 3 if is_quick else gpu_cases
+    cases = {name: gpu_cases if WITH_FRAGMENTS.search(name) else fewer for name in solvers if name.endswith("_gpu")}
+    gpu = [((), ("--quick", "--seed=3", f"--cases={count}", "--solver", name)) for name, count in cases.items()]
     if not pointwise or not gpu:
         raise SystemExit("the pointwise or the GPU solvers did not run")
     results = [passed for passed, _ in outcomes + verify_each(gradcl, gpu if is_quick else gpu + pointwise)]
