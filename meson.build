@@ -116,6 +116,10 @@ if get_option('onnxruntime') != ''
   subdir('integrations/onnxruntime')
 endif
 
+if get_option('pytorch') != ''
+  subdir('integrations/pytorch')
+endif
+
 if get_option('python')
   subdir('python')
   subdir_done()

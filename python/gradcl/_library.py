@@ -105,7 +105,8 @@ TensorInfo = struct(
 KeyInfo = struct(struct_size=c_uint32, kind=c_uint32, name=c_char * 32)
 
 # $GRADCL_LIBRARY lets a checkout's package use its build folder.
-_library = ctypes.CDLL(os.environ.get("GRADCL_LIBRARY") or str(Path(__file__).with_name("libgradcl.so")))
+PATH = os.environ.get("GRADCL_LIBRARY") or str(Path(__file__).with_name("libgradcl.so"))
+_library = ctypes.CDLL(PATH)
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
@@ -139,6 +140,7 @@ buffer_upload = _function("buffer_upload", c_int, c_void_p, c_void_p, c_uint64, 
 buffer_download = _function("buffer_download", c_int, c_void_p, c_void_p, c_uint64, c_void_p, c_size_t)
 buffer_map = _function("buffer_map", c_int, c_void_p, c_void_p, c_uint64, c_size_t, c_int, c_void_p)
 buffer_unmap = _function("buffer_unmap", c_int, c_void_p, c_void_p, c_void_p)
+problem_get_tensor = _function("problem_get_tensor", c_int, c_char_p, c_int, c_void_p)
 op_create = _function("op_create", c_int, c_void_p, c_char_p, c_void_p)
 op_release = _function("op_release", None, c_void_p)
 op_operand = _function("op_operand", ctypes.POINTER(Operand), c_void_p, c_uint32)

@@ -38,6 +38,7 @@ class Signature:
             name = self.names[tensor.role, tensor.index] = tensor.name.decode()
             types = frozenset(type_name for type_name, number in TYPES.items() if tensor.types >> number & 1)
             self.tensors[name] = TensorKeys(tensor.shape_key.decode(), tensor.switch_key.decode(), types)
+        self.ports = {name: port for port, name in self.names.items()}
         self.all_types = {name: tensor.types for name, tensor in self.tensors.items()}
 
     @cached_property

@@ -1,5 +1,6 @@
-"""gradcl's operators with torch.nn.functional's signatures and autograd, for CPU tensors."""
+"""gradcl in PyTorch: `register` adds the device, and the rest runs layers on CPU tensors."""
 
+from ._device import register
 from ._functional import (
     avg_pool1d,
     avg_pool2d,
@@ -33,4 +34,5 @@ __all__ = [
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "register",
 ]
