@@ -8,27 +8,27 @@
 namespace gradcl {
 namespace {
 
-// Each waiting command takes the driver's memory, so the host stays at most two stretches ahead of the device.
-constexpr int kStretch = 512;
+constexpr int kStretch = 512; // launches
 
 struct Pace {
     std::mutex lock;
-    int launches;
+    int64_t launches;
     Event last_stretch;
 };
 
-void keep_pace(c10::DeviceIndex device) {
+} // namespace
+
+void keep_pace(c10::DeviceIndex device, int64_t launches) {
     static auto &paces = *new std::array<Pace, kMaxDevices>();
     Pace &pace = paces[device];
     std::lock_guard guard(pace.lock);
-    if (++pace.launches < kStretch)
+    pace.launches += launches;
+    if (pace.launches < kStretch)
         return;
     pace.launches = 0;
     if (Event earlier = std::exchange(pace.last_stretch, record_event(device)))
         check(gradcl_event_wait(earlier.get()));
 }
-
-} // namespace
 
 decltype(Launch::op) operator_for(c10::DeviceIndex device, const std::string &line) {
     static auto &operators = *new Recent<std::shared_ptr<gradcl_op>>;
@@ -62,7 +62,7 @@ void enqueue(Launch launch) {
                          .scalars = launch.scalars.data(),
                          .scalar_count = launch.scalars.size()};
     check(gradcl_op_run(op, stream_of(launch.device), &args));
-    keep_pace(launch.device);
+    keep_pace(launch.device, 1);
 }
 
 } // namespace gradcl

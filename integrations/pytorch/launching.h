@@ -21,4 +21,7 @@ struct Launch {
 decltype(Launch::op) operator_for(c10::DeviceIndex device, const std::string &line);
 void enqueue(Launch launch);
 
+// Each waiting command takes the driver's memory, so the host stays at most two stretches ahead of the device.
+void keep_pace(c10::DeviceIndex device, int64_t launches);
+
 } // namespace gradcl

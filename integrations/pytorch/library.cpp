@@ -72,6 +72,7 @@ TORCH_LIBRARY(gradcl, library) {
     library.def("fault_code", fault_code);
     library.def("limit_memory", [](c10::Device device, double fraction) { limit_memory(index_of(device), fraction); });
     library.def("context", context_address);
+    library.def("keep_pace", [](c10::Device device, int64_t launches) { keep_pace(index_of(device), launches); });
     library.def("locate", buffers_and_offsets);
 }
 

@@ -18,8 +18,9 @@ endif
 
 # It is named for the one PyTorch that can load it, and finds gradcl's functions in the package's copy of the library.
 # PyTorch's headers take most of the time, so they are read once.
-shared_module('gradcl_torch-' + pytorch[0], device_sources, include_directories: public_headers,
+device = shared_module('gradcl_torch-' + pytorch[0], device_sources, include_directories: public_headers,
               cpp_args: pytorch[1].split('\n') + ['-Wno-missing-field-initializers', '-g1'],
               link_args: pytorch[2].split('\n'), gnu_symbol_visibility: 'inlineshidden',
               override_options: ['cpp_std=c++20', 'unity=on', 'unity_size=100'], name_prefix: 'lib', name_suffix: 'so',
               install: true, install_dir: device_folder)
+alias_target('pytorch', device)

@@ -86,8 +86,12 @@ def compare(have, want):
         torch.testing.assert_close(ours.cpu(), theirs, equal_nan=True, **tolerances, msg=lambda text, at=position: f"result {at}: {text}")
 
 
-def is_random(sample):
-    return bool(sample.kwargs.get("dropout_p"))
+def is_random(entry, sample):
+    return bool(sample.args[9] if entry.name.endswith("multi_head_attention_forward") else sample.kwargs.get("dropout_p"))
+
+
+def brief(sample):
+    return re.sub(r'Tensor\[size=|, device="cpu"|dtype=torch\.|SampleInput|, broadcasts_input.*', "", sample.summary())
 
 
 def check(entry, options):
@@ -96,7 +100,7 @@ def check(entry, options):
     dtype = getattr(torch, options.dtype)
     order = options.order if entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu") else 0
     order = min(order, 2 if entry.supports_gradgrad else 1)
-    samples = [sample for sample in entry.sample_inputs("cpu", dtype, requires_grad=bool(order)) if not is_random(sample)]
+    samples = [sample for sample in entry.sample_inputs("cpu", dtype, requires_grad=bool(order)) if not is_random(entry, sample)]
     if options.samples and len(samples) > options.samples:
         samples = random.Random(options.seed).sample(samples, options.samples)
     for sample in samples:
@@ -110,7 +114,7 @@ def check(entry, options):
             return "missing", str(error).partition(". With")[0]
         except Exception as error:
             details = traceback.format_exc(-3) if options.verbose else " ".join(str(error).split())[:300]
-            return "wrong" if isinstance(error, AssertionError) else "error", f"{details}\n    {sample.summary()[:400]}"
+            return "wrong" if isinstance(error, AssertionError) else "error", f"{details}\n    {brief(sample)}"
     return "passed", ""
 
 

@@ -52,6 +52,16 @@ def _serve_operators() -> list[torch.library.Library]:
     return [known, others]
 
 
+def _add_backends() -> None:
+    from .compiling import backend
+
+    torch._dynamo.register_backend(backend, NAME)
+    if torch.distributed.is_available():
+        from .distributed import StagingGroup
+
+        torch.distributed.Backend.register_backend(NAME, StagingGroup, devices=["cpu", NAME])
+
+
 def register() -> None:
     """Add the device `gradcl` to PyTorch, unless it is there. Call it before the process's first backward pass."""
     with _lock:
@@ -63,3 +73,4 @@ def register() -> None:
         _registrations.extend(_serve_operators())
         torch._register_device_module(NAME, module)
         torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+        _add_backends()

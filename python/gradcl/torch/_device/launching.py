@@ -120,7 +120,7 @@ def run(op: str, outputs: dict[str, Tensor | None], **keys: Any) -> Any:
     for name, source in inputs.items():
         if name not in written and any(is_in_the_way(source, out, signature.works_in_place) for out in written.values()):
             inputs[name] = source.clone()
-    scalars = {name: options.pop(name) for name in SCALARS if name in options}
+    scalars = {name: options.pop(name) for name in SCALARS if name in options and name not in signature.keys}
     tensors = inputs | written
     glue.launch(
         problem_line(op, tensors, options),

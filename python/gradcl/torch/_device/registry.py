@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -39,9 +39,23 @@ def is_in_place(op: OpOverload) -> bool:
     return bool(first.is_write and not first.is_out)
 
 
+class Parameter(NamedTuple):
+    name: str
+    default: Any
+    is_out: bool
+
+
 @cache
-def parameters(op: OpOverload) -> list[tuple[str, Any, bool]]:
-    return [(argument.name, argument.default_value, argument.is_out) for argument in op._schema.arguments]
+def parameters(op: OpOverload) -> list[Parameter]:
+    def default_of(argument: torch.Argument) -> Any:
+        is_long = argument.name == "dtype" and argument.default_value == 4  # a schema gives the type's number
+        return torch.int64 if is_long else argument.default_value
+
+    return [Parameter(argument.name, default_of(argument), argument.is_out) for argument in op._schema.arguments]
+
+
+def has_out(op: OpOverload) -> bool:
+    return parameters(op)[-1].is_out
 
 
 def call(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
@@ -90,7 +104,7 @@ def add_lowering(op: OpOverload, function: Callable[..., Any], passes_on: Collec
     LOWERINGS[op] = lambda arguments, outs: function(*passing_on(arguments, passes_on).values(), *outs)
     name = op.overloadpacket.__name__
     for other in (*overloads(name), *overloads(name + "_")):
-        is_form = is_in_place(other) != is_in_place(op) or parameters(other)[-1][2]
+        is_form = is_in_place(other) != is_in_place(op) or has_out(other)
         if is_form and has_kernel(other.name(), "CPU") and input_types(other) == input_types(op):
             LOWERINGS.setdefault(other, partial(store, function))
 
@@ -103,7 +117,7 @@ def lowers(*names: str, passes_on: Collection[str] = ()) -> Callable[[Function],
     def add(function: Function) -> Function:
         for name in names:
             for op in overloads(name):
-                if "." in name or not (is_composite(op) or parameters(op)[-1][2]):
+                if "." in name or not (is_composite(op) or has_out(op)):
                     add_lowering(op, function, passes_on)
         return function
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,9 @@ from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 
 from ..expressions import compute
-from ..registry import lowers, overloads
+from ..launching import require
+from ..registry import LOWERINGS, Lowering, has_out, lowers, overloads
+from . import norms  # noqa: F401
 
 DECOMPOSED = (
     "_addmm_activation.default",
@@ -23,6 +26,11 @@ DECOMPOSED = (
     "trace.default",
     "tril_indices.default",
     "triu_indices.default",
+)
+# For float64, and the odd options that gradcl's fused kernels refuse.
+DECOMPOSED_WHERE_NEEDED = (
+    *(f"native_{kind}_norm{way}" for kind in ("batch", "group", "layer") for way in ("", "_backward")),
+    *("_native_batch_norm_legit", "_batch_norm_with_update", "_fused_rms_norm", "_fused_rms_norm_backward"),
 )
 
 
@@ -36,9 +44,53 @@ for name in DECOMPOSED:
     for op in overloads(name):
         lowers(name)(partial(decompose, op))
 
+
+def lower_or_decompose(op: OpOverload, lowering: Lowering, arguments: dict[str, Any], outs: list[Tensor]) -> Any:
+    try:
+        return lowering(arguments, outs)
+    except NotImplementedError:
+        return decompose(op, *arguments.values())
+
+
+for name in DECOMPOSED_WHERE_NEEDED:
+    for op in overloads(name):
+        if op in LOWERINGS and op in decomposition_table and not has_out(op):
+            LOWERINGS[op] = partial(lower_or_decompose, op, LOWERINGS[op])
+
 lowers("log_sigmoid_forward")(lambda x: (compute("log_sigmoid(x)", x=x), x.new_empty(0)))
 
 
 @lowers("complex")
 def make_complex(real: Tensor, imaginary: Tensor) -> Tensor:
     return torch.view_as_complex(torch.stack(torch.broadcast_tensors(real, imaginary), -1))
+
+
+@lowers("linalg_cross")
+def cross(a: Tensor, b: Tensor, dim: int) -> Tensor:
+    require(a.dim() == b.dim() and a.size(dim) == b.size(dim) == 3, f"cross needs vectors of 3 along dimension {dim}")
+    return compute("a * b - c * d", a=a.roll(-1, dim), b=b.roll(1, dim), c=a.roll(1, dim), d=b.roll(-1, dim))
+
+
+def bits_of(x: Tensor) -> Tensor:
+    return x.view({2: torch.int16, 4: torch.int32, 8: torch.int64}[x.element_size()])
+
+
+@lowers("nextafter")
+def next_after(x: Tensor, goal: Tensor) -> Tensor:
+    dtype = torch.result_type(x, goal)
+    x, goal = x.to(dtype), goal.to(x.device, dtype)
+    here, there = bits_of(x), bits_of(goal)
+    sign = torch.iinfo(here.dtype).min
+    away = (here < there) & ((here < 0) == (there < 0))  # in magnitude, which is the order of the bits
+    moved = torch.where((here & ~sign) == 0, (there & sign) + 1, torch.where(away, here + 1, here - 1))
+    is_there = (here == there) | (((here | there) & ~sign) == 0)
+    return torch.where(x.isnan() | goal.isnan(), torch.nan, torch.where(is_there, there, moved).view(dtype))
+
+
+@lowers("frexp.Tensor")
+def split_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
+    limits, bits = torch.finfo(x.dtype), bits_of(x)
+    shift, half = -round(math.log2(limits.eps)), -round(math.log2(limits.tiny))  # 0.5 has this biased exponent
+    exponent = ((bits & torch.iinfo(bits.dtype).max) >> shift) - half
+    exponent = exponent.where(x.isfinite() & (x != 0), 0)
+    return (bits - (exponent << shift)).view(x.dtype), exponent.int()

@@ -191,6 +191,7 @@ OPERANDS = ("self", "other", "exponent", "min", "max")
 
 
 def lower(name: str, formula: Formula, in_place: bool, arguments: dict[str, Any], outs: list[Tensor]) -> Tensor:
+    arguments.pop("buffer", None)  # log_sigmoid's, which is empty
     values = [value for key, value in arguments.items() if isinstance(value, Tensor) or key in OPERANDS]
     dtype = promoted(values)
     if name in REAL or (name == "div" and not arguments.get("rounding_mode")):

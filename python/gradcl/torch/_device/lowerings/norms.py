@@ -18,6 +18,12 @@ Optional = Tensor | None
 LEAST_EPSILON = 1e-37  # gradcl refuses 0
 
 
+def positive(epsilon: float) -> float:
+    if epsilon < 0:
+        raise NotImplementedError(f"eps is {epsilon}, and gradcl's normalisation takes none below 0")
+    return max(epsilon, LEAST_EPSILON)
+
+
 def affine(x: Tensor, sizes: Ints, w: Optional, bias: Optional) -> dict[str, Optional]:
     """gradcl takes both or neither."""
     for given in (w, bias):
@@ -32,7 +38,7 @@ def normalize(op: str, y: Tensor, sizes: Ints, epsilon: float, updated: dict[str
     mean, variance = (y.new_empty(sizes, dtype=torch.float32) for _ in range(2))
     outputs = {"y": y, "mean": None if op == "rms_norm" else mean, "variance": variance, **(updated or {})}
     if y.numel():
-        run(op, outputs, epsilon=max(epsilon, LEAST_EPSILON), **keys, **(updated or {}))
+        run(op, outputs, epsilon=positive(epsilon), **keys, **(updated or {}))
     else:
         mean.zero_(), variance.fill_(torch.nan)
     return y, mean, compute("rsqrt(variance + epsilon)", variance=variance, epsilon=epsilon)
@@ -62,10 +68,12 @@ def batch_norm(x: Tensor, w: Optional, bias: Optional, mean: Optional, variance:
     if not is_training:
         if mean is None or variance is None:
             raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
-        statistics = {"mean": mean.float(), "variance": variance.float(), "epsilon": max(epsilon, LEAST_EPSILON)}
+        statistics = {"mean": mean.float(), "variance": variance.float(), "epsilon": positive(epsilon)}
         return run("batch_norm", {"y": y}, inference=True, **keys, **statistics), x.new_empty(0), x.new_empty(0)
     if mean is None or variance is None or not momentum:
         return normalize("batch_norm", y, x.shape[1:2], epsilon, **keys)
+    if not 0 < momentum <= 1:
+        raise NotImplementedError(f"momentum is {momentum}, and gradcl's normalisation takes it from 0 to 1")
     running = {"running_mean": mean.float(), "running_variance": variance.float()}
     results = normalize("batch_norm", y, x.shape[1:2], epsilon, running, momentum=momentum, **keys)
     mean.copy_(running["running_mean"]), variance.copy_(running["running_variance"])
@@ -86,7 +94,7 @@ def batch_norm_backward(dy: Tensor, x: Tensor, w: Optional, running_mean: Tensor
         keys = saved(mean, inverse_deviation)
     else:
         keys = {"mean": running_mean.float(), "variance": running_variance.float(), "inference": True}
-        keys["epsilon"] = max(epsilon, LEAST_EPSILON)
+        keys["epsilon"] = positive(epsilon)
     return gradients("batch_norm", empty_image(x, x.shape), w, x.shape[1:2], wanted, dy=dy, x=x, **keys)
 
 

@@ -31,7 +31,7 @@ def count_of(x: Tensor, dims: Dims) -> int:
 
 def as_rows(x: Tensor, axes: list[int]) -> Tensor:
     kept = [axis for axis in range(x.dim()) if axis not in axes]
-    return x.permute(*kept, *axes).reshape([math.prod(x.shape[axis] for axis in side) for side in (kept, axes)])
+    return x.permute([*kept, *axes]).reshape([math.prod(x.shape[axis] for axis in side) for side in (kept, axes)])
 
 
 def reduce_doubles(function: str, rows: Tensor) -> Tensor:

@@ -31,9 +31,12 @@ def resampling_keys(kind: dict[str, Any], before: Ints, after: Ints, options: Se
     require(all(before[2:]) and all(after[2:]), f"cannot resize {list(before)} to {list(after)}")
     scales = options[1:] if "mode" in kind else options
     if "mode" in kind and options[0]:
-        if "antialias" in kind:
-            raise NotImplementedError("gradcl's antialiasing has no align_corners of PyTorch's kind")
-        return kind | {"coords": "align_corners"}
+        if "antialias" not in kind:
+            return kind | {"coords": "align_corners"}
+        if any(old != new and 1 in (old, new) for old, new in zip(before, after, strict=True)):
+            raise NotImplementedError("gradcl cannot antialias with align_corners to or from a single pixel")
+        # PyTorch's antialiasing takes only the scale from the corners.
+        return kind | {"scale": [1 if old == new else (new - 1) / (old - 1) for old, new in zip(before, after, strict=True)]}
     if not any(scales):
         return kind
     # PyTorch ignores the scale of an axis that keeps its size, or that its plain nearest filter doubles.

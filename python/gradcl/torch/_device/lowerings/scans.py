@@ -41,6 +41,13 @@ def scan(function: str, x: Tensor, dim: int, dtype: torch.dtype | None) -> Tenso
     return y
 
 
+@lowers("_logcumsumexp")
+def log_scan(x: Tensor, dim: int) -> Tensor:
+    """Its gradient takes differences of the results, so each is rounded once where the device can do that."""
+    has_doubles = x.is_meta or torch.gradcl.get_device_properties(x.device).has_float64
+    return scan_with(torch.logaddexp, x.double() if has_doubles else x.float(), dim).to(x.dtype)
+
+
 def running_extreme(comparison: str, x: Tensor, values: Tensor, indices: Tensor, dim: int) -> None:
     def combine(earlier: Parts, later: Parts) -> Parts:
         wins = compute(f"logical_or(is_nan(new), {comparison}(new, old))", torch.bool, new=later[0], old=earlier[0])
@@ -54,6 +61,5 @@ def running_extreme(comparison: str, x: Tensor, values: Tensor, indices: Tensor,
 
 lowers("cumsum")(partial(scan, "sum"))
 lowers("cumprod")(partial(scan, "product"))
-lowers("_logcumsumexp")(partial(scan_with, torch.logaddexp))
 lowers("_cummax_helper")(partial(running_extreme, "greater_equal"))
 lowers("_cummin_helper")(partial(running_extreme, "less_equal"))
