@@ -74,6 +74,15 @@ at::Tensor &set_nothing(at::Tensor &self) {
     return set_storage(self, self.new_empty({0}).storage(), 0, {0}, {});
 }
 
+// Without this, Module.to makes new parameters, which unties shared weights and leaves an optimiser with the old ones.
+bool may_take_data(const at::Tensor &self, const at::Tensor &other) {
+    auto is_dense = [](const at::Tensor &tensor) {
+        return (tensor.is_cpu() || tensor.is_privateuseone()) && tensor.key_set().has(c10::DispatchKey::Dense) &&
+               tensor.layout() == c10::kStrided;
+    };
+    return (is_dense(self) && is_dense(other)) || at::native::_has_compatible_shallow_copy_type(self, other);
+}
+
 void record_stream(at::Tensor &, c10::Stream) {}
 
 } // namespace
@@ -87,6 +96,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     library.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));
     library.impl("set_.source_Storage", TORCH_FN(at::native::set_));
     library.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
+    library.impl("_has_compatible_shallow_copy_type", TORCH_FN(may_take_data));
     library.impl("is_set_to", TORCH_FN(at::native::is_set_to));
     library.impl("record_stream", TORCH_FN(record_stream));
     library.impl("as_strided", TORCH_FN(at::native::as_strided_tensorimpl));

@@ -11,6 +11,7 @@ import re
 import sys
 import traceback
 import warnings
+from functools import partial
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
@@ -52,6 +53,11 @@ def moved(value, device):
     return whole.as_strided(value.shape, value.stride(), value.storage_offset()).requires_grad_(value.requires_grad)
 
 
+def in_float64(value):
+    is_real = isinstance(value, torch.Tensor) and value.is_floating_point()
+    return value.double().requires_grad_(value.requires_grad) if is_real else value
+
+
 def evaluate(entry, sample, device, order):
     """The results, and their derivatives up to `order` for fixed random slopes."""
     x, args, kwargs = tree_map(lambda value: moved(value, device), (sample.input, sample.args, sample.kwargs))
@@ -71,19 +77,24 @@ def evaluate(entry, sample, device, order):
     return tree_leaves(found)
 
 
-def compare(have, want):
+def compare(have, want, find_exact):
+    """Where terms cancel, the CPU's own result is mostly rounding, so its distance from float64's is allowed too."""
     assert len(have) == len(want), f"{len(have)} results, not {len(want)}"
     for position, (ours, theirs) in enumerate(zip(have, want, strict=True)):
         if not isinstance(theirs, torch.Tensor):
             assert ours == theirs, f"result {position} is {ours}, not {theirs}"
             continue
-        tolerances = {}
+        ours, limits = ours.cpu(), {"rtol": 0, "atol": 0}
         if theirs.is_floating_point() and theirs.numel():
-            # A sum's error follows its terms, which the largest result stands for.
-            largest = float(theirs.detach().nan_to_num(0, 0, 0).abs().max())
             step = max(torch.finfo(theirs.dtype).eps, torch.finfo(torch.float32).eps * 16)
-            tolerances = {"rtol": 1e-4 + 2 * step, "atol": step * max(largest, 1) * 4}
-        torch.testing.assert_close(ours.cpu(), theirs, equal_nan=True, **tolerances, msg=lambda text, at=position: f"result {at}: {text}")
+            limits = {"rtol": 1e-4 + 2 * step, "atol": 4 * step * max(largest(theirs), 1)}
+            if ours.shape == theirs.shape and not torch.allclose(ours.to(theirs), theirs, equal_nan=True, **limits):
+                limits["atol"] += 2 * largest(find_exact()[position] - theirs)
+        torch.testing.assert_close(ours, theirs, equal_nan=True, **limits, msg=f"result {position}: {{}}".format)
+
+
+def largest(x):
+    return float(x.detach().nan_to_num(0, 0, 0).abs().max())
 
 
 def is_random(entry, sample):
@@ -109,7 +120,8 @@ def check(entry, options):
         except (RuntimeError, NotImplementedError):
             continue
         try:
-            compare(evaluate(entry, sample, "gradcl", order), want)
+            exact = partial(evaluate, entry, sample.transform(in_float64), "cpu", order)
+            compare(evaluate(entry, sample, "gradcl", order), want, exact)
         except NotImplementedError as error:
             return "missing", str(error).partition(". With")[0]
         except Exception as error:

@@ -168,6 +168,14 @@ class Files(unittest.TestCase):
             torch.save(host, path)
             assert_agree(torch.load(path, map_location="gradcl"), host)
 
+    def test_moving_a_model_keeps_its_parameters_and_their_ties(self):
+        model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
+        weight = model[1].weight = model[0].weight
+        for device in ("gradcl", "cpu"):
+            model.to(device)(torch.ones(2, device=device)).sum().backward()
+            self.assertTrue(model[0].weight is weight and model[1].weight is weight)
+            self.assertEqual((weight.device.type, weight.grad.device.type), (device, device))
+
     def test_copies_are_apart_from_their_originals(self):
         model = nn.Linear(2, 3).to("gradcl")
         for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):

@@ -63,7 +63,7 @@ def _add_backends() -> None:
 
 
 def register() -> None:
-    """Add the device `gradcl` to PyTorch, unless it is there. Call it before the process's first backward pass."""
+    """Add the device `gradcl` to PyTorch, unless it is there."""
     with _lock:
         if _registrations:
             return
@@ -74,3 +74,5 @@ def register() -> None:
         torch._register_device_module(NAME, module)
         torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
         _add_backends()
+        # Calls only enqueue, so autograd's threads gain nothing, and none exists if a backward pass came before this.
+        torch.autograd.set_multithreading_enabled(False)

@@ -28,6 +28,7 @@ mem_get_info = torch.accelerator.get_memory_info
 
 _usable = [found for found in devices() if not found.unsupported]
 _is_in_bad_fork = c.is_forked
+_initialized = True  # torch.utils.checkpoint restores the generator only then
 
 
 def _index(device: DeviceLike) -> int:
@@ -43,6 +44,10 @@ def _index(device: DeviceLike) -> int:
 
 def _generator(device: DeviceLike) -> Any:
     return glue.default_generator(_index(device))
+
+
+def _lazy_init() -> None:
+    """PyTorch 2.10 takes a device without this for one that is not in use, and does not wait for it."""
 
 
 def is_available() -> bool:

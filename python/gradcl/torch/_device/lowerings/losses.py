@@ -119,3 +119,26 @@ def negative_log_likelihood_backward(dy: Tensor, x: Tensor, labels: Tensor, weig
     places = counted(x, x.shape[axis], torch.int32).view(-1, *[1] * (x.dim() - axis - 1))
     operands = {"place": places, "label": classes.int(), "slope": slopes}
     return compute_into([x.new_empty(x.shape)], "where(equal(place, label), slope, 0)", x.dtype, operands, **operands)
+
+
+def margin_gradient(slopes: Tensor, dy: Tensor, x: Tensor, reduction: int) -> Tensor:
+    """`slopes` are those of each sample's sum over its classes."""
+    samples, classes = slopes.shape
+    return (slopes * dy.reshape(-1, 1) / (classes * (samples if reduction == MEAN else 1))).view(x.shape)
+
+
+@lowers("multi_margin_loss_backward")
+def multi_margin_backward(dy: Tensor, x: Tensor, labels: Tensor, power: Any, margin: Any, weight: Optional, reduction: int) -> Tensor:
+    rows, labels = torch.atleast_2d(x), labels.reshape(-1, 1)
+    gaps = (margin - rows.gather(1, labels) + rows).scatter(1, labels, 0).relu()
+    slopes = (gaps.sign() if power == 1 else 2 * gaps) * (1 if weight is None else weight[labels])
+    return margin_gradient(slopes.scatter(1, labels, -slopes.sum(1, True)), dy, x, reduction)
+
+
+@lowers("multilabel_margin_loss_backward")
+def multilabel_margin_backward(dy: Tensor, x: Tensor, labels: Tensor, reduction: int, is_label: Tensor) -> Tensor:
+    rows, labels, is_label = torch.atleast_2d(x, labels, is_label)
+    counts = (labels < 0).cumsum(1) == 0
+    labels = labels * counts
+    is_close = (rows.gather(1, labels).unsqueeze(2) - rows.unsqueeze(1) < 1) & counts.unsqueeze(2) & (is_label == 0).unsqueeze(1)
+    return margin_gradient(is_close.sum(1).scatter_add(1, labels, -is_close.sum(2)).to(x.dtype), dy, x, reduction)

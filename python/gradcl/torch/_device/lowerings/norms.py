@@ -47,7 +47,9 @@ def normalize(op: str, y: Tensor, sizes: Ints, epsilon: float, updated: dict[str
 def gradients(op: str, dx: Tensor, w: Optional, sizes: Ints, wanted: Sequence[bool], **keys: Any) -> tuple[Optional, ...]:
     """`sizes` are those of the weight."""
     found = [dx, *((dx if w is None else w).new_empty(sizes) for _ in wanted[1:])]
-    if wanted[0]:
+    if keys["variance"].numel() == dx.numel() and op != "rms_norm" and "inference" not in keys:
+        dx.zero_()  # each element is its own mean, and a kernel would magnify its rounding by 1 / sqrt(epsilon)
+    elif wanted[0]:
         run(f"{op}_grad_input", {"dx": dx}, w=w, **keys)
     if any(wanted[1:]) and dx.numel():
         run(f"{op}_grad_weight", dict(zip(("dw", "dbias"), found[1:], strict=False)), **keys)
