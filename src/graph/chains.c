@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { INPUTS = GRADCL_MAX_ELEMENTWISE_TENSORS, MAX_STATEMENTS = 64 };
+enum { INPUTS = GRADCL_MAX_ELEMENTWISE_TENSORS };
 
 gradcl_value grc_write_as_formula(grc_net *net, const grc_net_node *node) {
     gradcl_value inputs[] = {grc_node_input(node, GRADCL_X), grc_node_input(node, GRADCL_OTHER)};
@@ -50,7 +50,7 @@ typedef struct scope {
         const char *old;
         size_t length;
         char fresh[16];
-    } names[INPUTS + 1 + MAX_STATEMENTS];
+    } names[INPUTS + 1 + GRC_MAX_STATEMENTS];
     int count;
 } scope;
 

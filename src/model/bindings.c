@@ -122,24 +122,16 @@ static gradcl_status bind_value(gradcl_model *model, const binding *b) {
 }
 
 static gradcl_status check_slot(const gradcl_model *model, const grc_graph_step *step, grc_slot slot) {
-    const grc_problem *problem = &step->op->spec.problem;
-    gradcl_model_tensor own = grc_model_locate(model, &(grc_spot){.area = step->areas[slot], step->offsets[slot]});
-    GRC_TRY(grc_check_binding(step->op, slot, own.buffer, own.offset));
+    const gradcl_buffer *buffers[GRC_SLOTS] = {0};
+    grc_place places[GRC_SLOTS] = {{0}};
     for (grc_slot other = 0; other < GRC_TENSOR_SLOTS; other++) {
-        if (other == slot || !model->current->plan->areas[step->areas[other]].bytes ||
-            !(grc_writes(problem, slot) || grc_writes(problem, other)))
-            continue;
-        gradcl_model_tensor at = grc_model_locate(model, &(grc_spot){.area = step->areas[other], step->offsets[other]});
-        const gradcl_tensor *a = grc_tensor(problem, slot), *b = grc_tensor(problem, other);
-        int64_t a_start = (int64_t)(own.buffer->memory.root_offset + own.offset),
-                b_start = (int64_t)(at.buffer->memory.root_offset + at.offset);
-        bool is_in_place = problem->op->family->works_in_place && a_start == b_start && grc_same_storage(a, b);
-        if (own.buffer->memory.root == at.buffer->memory.root && !is_in_place &&
-            grc_tensors_overlap(a, a_start, b, b_start))
-            return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing",
-                               grc_slot_name(problem, slot).text, grc_slot_name(problem, other).text);
+        places[other].offset = (uint64_t)step->offsets[other];
+        if (model->current->plan->areas[step->areas[other]].bytes)
+            buffers[other] =
+                grc_plan_locate(model->current->plan, model->commons, step->areas[other], &places[other].offset);
     }
-    return GRADCL_OK;
+    GRC_TRY(grc_check_binding(step->op, slot, buffers[slot], places[slot].offset));
+    return grc_check_overlaps(step->op, buffers, places);
 }
 
 /* Steps run unchecked, so those that use a caller's buffer get the checks of gradcl_op_run first. */

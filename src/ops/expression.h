@@ -6,7 +6,7 @@
 #include "ops/functions.h"
 #include "ops/operator.h"
 
-enum { GRC_MAX_NODES = 200 };
+enum { GRC_MAX_NODES = 200, GRC_MAX_STATEMENTS = 64 };
 
 typedef enum grc_node_kind {
     GRC_TENSOR_NODE,    /* `source` is its slot */

@@ -10,7 +10,7 @@
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
-enum { MAX_DEPTH = 64, MAX_NAMES = 64 };
+enum { MAX_DEPTH = 64 };
 
 typedef struct name {
     const char *text;
@@ -21,8 +21,8 @@ typedef struct parser {
     grc_builder *b;
     const char *text, *at;
     int depth;
-    name names[MAX_NAMES]; /* that statements have defined, and their nodes */
-    int nodes[MAX_NAMES], name_count;
+    name names[GRC_MAX_STATEMENTS]; /* that statements have defined, and their nodes */
+    int nodes[GRC_MAX_STATEMENTS], name_count;
 } parser;
 
 static name name_at(const char *text) {
@@ -213,8 +213,8 @@ static void statement(parser *p, int *outputs) {
     if (index_of(n, 'x') >= 0 || (output >= 0 && outputs[output] >= 0)) {
         (void)GRC_BUILD_INVALID(p->b, "function defines %.*s, which %s", n.length, n.text,
                                 output < 0 ? "is an input" : "it has defined before");
-    } else if (p->name_count == MAX_NAMES) {
-        (void)GRC_BUILD_INVALID(p->b, "function has more than %d statements", MAX_NAMES);
+    } else if (p->name_count == GRC_MAX_STATEMENTS) {
+        (void)GRC_BUILD_INVALID(p->b, "function has more than %d statements", GRC_MAX_STATEMENTS);
     } else {
         p->names[p->name_count] = n;
         p->nodes[p->name_count++] = value;

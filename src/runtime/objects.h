@@ -134,6 +134,9 @@ int64_t grc_workspace_alignment(const gradcl_op *op);
 gradcl_status grc_check_room(const gradcl_context *context, const char *name, const gradcl_operand *operand,
                              int64_t alignment, const gradcl_buffer *buffer, uint64_t offset);
 gradcl_status grc_check_binding(const gradcl_op *op, grc_slot slot, const gradcl_buffer *buffer, uint64_t offset);
+/* Refuses a written tensor that overlaps another, unless it works in place. Slots with no buffer are passed over. */
+gradcl_status grc_check_overlaps(const gradcl_op *op, const gradcl_buffer *const buffers[GRC_SLOTS],
+                                 const grc_place places[GRC_SLOTS]);
 
 /* `types` are a problem's scalar_types. */
 gradcl_status grc_read_scalars(const uint32_t types[GRC_SCALAR_ROLES], bool allows_others, const gradcl_scalar *list,

@@ -102,30 +102,27 @@ static gradcl_status bind(const gradcl_op *op, const gradcl_binding *binding, bo
     return binding->buffer ? place(op, slot, binding->buffer, binding->offset, run) : GRADCL_OK;
 }
 
-static uint64_t root_offset(const bound *run, grc_slot slot) {
-    return run->buffers[slot]->memory.root_offset + run->places[slot].offset;
+static gradcl_status check_pair(const gradcl_op *op, grc_slot a, grc_slot b, const gradcl_buffer *const *buffers,
+                                const grc_place *places) {
+    gradcl_operand first = operand_of(op, a), second = operand_of(op, b);
+    int64_t first_start = (int64_t)(buffers[a]->memory.root_offset + places[a].offset),
+            second_start = (int64_t)(buffers[b]->memory.root_offset + places[b].offset);
+    bool writes_first = first.access & GRADCL_WRITE, writes_second = second.access & GRADCL_WRITE;
+    bool is_in_place = op->spec.op->family->works_in_place && a != GRC_WORKSPACE && writes_first != writes_second &&
+                       first_start == second_start && grc_same_storage(&first.tensor, &second.tensor);
+    if ((writes_first || writes_second) && !is_in_place &&
+        grc_tensors_overlap(&first.tensor, first_start, &second.tensor, second_start))
+        return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a).text,
+                           name_of(op, b).text);
+    return GRADCL_OK;
 }
 
-static bool works_in_place(const grc_problem *problem, const bound *run, grc_slot a, grc_slot b) {
-    return problem->op->family->works_in_place && a != GRC_WORKSPACE &&
-           grc_writes(problem, a) != grc_writes(problem, b) && root_offset(run, a) == root_offset(run, b) &&
-           grc_same_storage(grc_tensor(problem, a), grc_tensor(problem, b));
-}
-
-static gradcl_status check_overlaps(const gradcl_op *op, const bound *run) {
-    for (grc_slot a = 0; a <= GRC_WORKSPACE; a++) {
-        for (grc_slot b = 0; b < a && run->buffers[a]; b++) {
-            if (!run->buffers[b] || run->buffers[a]->memory.root != run->buffers[b]->memory.root)
-                continue;
-            gradcl_operand first = operand_of(op, a), second = operand_of(op, b);
-            if ((first.access | second.access) & GRADCL_WRITE &&
-                grc_tensors_overlap(&first.tensor, (int64_t)root_offset(run, a), &second.tensor,
-                                    (int64_t)root_offset(run, b)) &&
-                !works_in_place(&op->spec.problem, run, a, b))
-                return GRC_INVALID("%s overlaps %s; what a run writes must overlap nothing", name_of(op, a).text,
-                                   name_of(op, b).text);
-        }
-    }
+gradcl_status grc_check_overlaps(const gradcl_op *op, const gradcl_buffer *const buffers[GRC_SLOTS],
+                                 const grc_place places[GRC_SLOTS]) {
+    for (grc_slot a = 0; a <= GRC_WORKSPACE; a++)
+        for (grc_slot b = 0; b < a && buffers[a]; b++)
+            if (buffers[b] && buffers[a]->memory.root == buffers[b]->memory.root)
+                GRC_TRY(check_pair(op, a, b, buffers, places));
     return GRADCL_OK;
 }
 
@@ -177,7 +174,7 @@ static gradcl_status bind_all(const gradcl_op *op, const gradcl_run_args *args, 
             return GRC_INVALID("%s is not bound to a buffer", name_of(op, slot).text);
     if (args->workspace)
         GRC_TRY(place(op, GRC_WORKSPACE, args->workspace, args->workspace_offset, run));
-    GRC_TRY(check_overlaps(op, run));
+    GRC_TRY(grc_check_overlaps(op, run->buffers, run->places));
     return grc_read_scalars(problem->scalar_types, false, args->scalars, args->scalar_count, &run->scalars);
 }
 
