@@ -11,6 +11,7 @@ enum { TABLES_START = 1024, ALIGNMENT = 64 };
 static void free_launch(grc_launch *launch) {
     grc_text_free(&launch->defines);
     grc_text_free(&launch->size_fields);
+    grc_text_free(&launch->sizes);
     grc_text_free(&launch->generated);
     grc_text_free(&launch->tables);
 }
@@ -47,8 +48,8 @@ gradcl_status grc_plan_use_feature(grc_plan *plan, const grc_device *device, grc
 gradcl_status grc_plan_status(const grc_plan *plan) {
     bool failed = plan->out_of_memory, overflowed = plan->overflowed;
     for (const grc_launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
-        failed |=
-            launch->defines.failed || launch->size_fields.failed || launch->generated.failed || launch->tables.failed;
+        failed |= launch->defines.failed || launch->size_fields.failed || launch->sizes.failed ||
+                  launch->generated.failed || launch->tables.failed;
         overflowed |=
             launch->overflowed || (launch->tables.length && launch->size_count * sizeof(int64_t) > TABLES_START);
     }
@@ -81,8 +82,10 @@ static bool has_room(grc_launch *launch, int used, int capacity) {
 }
 
 static void add_size(grc_launch *launch, int64_t value) {
-    if (has_room(launch, launch->size_count, GRC_MAX_SIZES))
-        launch->sizes[launch->size_count++] = value;
+    if (!has_room(launch, launch->size_count, GRC_MAX_SIZES))
+        return;
+    grc_text_append(&launch->sizes, &value, sizeof value);
+    launch->size_count = (int)(launch->sizes.length / sizeof value);
 }
 
 void grc_size(grc_launch *launch, const char *name, int64_t value) {
@@ -193,8 +196,11 @@ void grc_launch_program(const grc_launch *launch, const grc_device *device, cons
 }
 
 void grc_launch_constants(const grc_launch *launch, grc_text *bytes) {
-    for (int i = 0; i < launch->size_count; i++)
-        append_index(bytes, launch->sizes[i], launch->wide_indices);
+    for (int i = 0; i < launch->size_count; i++) {
+        int64_t size;
+        memcpy(&size, launch->sizes.data + i * sizeof size, sizeof size);
+        append_index(bytes, size, launch->wide_indices);
+    }
     append_zeros(bytes, TABLES_START);
     grc_text_append(bytes, launch->tables.data, launch->tables.length);
 }

@@ -59,7 +59,7 @@ typedef struct grc_launch {
     grc_text defines, size_fields;
     grc_text generated; /* functions that take the place of the kernel's `#pragma generated` */
     uint32_t types;     /* a bit for each that it uses */
-    int64_t sizes[GRC_MAX_SIZES];
+    grc_text sizes;     /* of int64_t */
     int size_count;
     grc_text tables;
     grc_launch_buffer buffers[GRC_MAX_BUFFERS];
