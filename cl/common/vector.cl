@@ -43,6 +43,16 @@ typedef ivec __attribute__((aligned(4), may_alias)) loose_ivec;
 #define STREAM(type, pointer, value) (*(__global type *)(pointer) = (value))
 #endif
 
+/* Takes a line from the other cores' caches, which a store would wait for. For a CPU that it does not know, LLVM turns
+ * its own such hint into a plain one, though every x86-64 accepts this instruction. */
+#if defined(__clang__) && defined(__x86_64__)
+#define PREFETCH_TO_WRITE(pointer) __asm__ volatile("prefetchw (%0)" : : "r"((size_t)(pointer)))
+#elif defined(__clang__) && defined(__aarch64__)
+#define PREFETCH_TO_WRITE(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 1, 3)
+#else
+#define PREFETCH_TO_WRITE(pointer) (void)(pointer)
+#endif
+
 /* load_VERB_TYPE and store_VERB_TYPE, for n elements. */
 #define DEFINE_ACCESS(type, n, verb)                                                                                   \
     DEFINE_CODEC(type, n)                                                                                              \

@@ -67,7 +67,7 @@ APART void multiply_panel(float *sums, __global const packed_t *weights, const f
     NO_UNROLL
     for (; terms > 0; terms--, weights += ROWS, panel += PANEL)
         multiply_term(tile, weights, panel);
-    accumulate_tile(sums, PITCH, tile, biases != 0);
+    accumulate_tile(sums, PITCH, tile, ROWS, biases != 0);
 }
 
 CONV_KERNEL(conv_pointwise_cpu) {

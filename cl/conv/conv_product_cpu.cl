@@ -60,7 +60,7 @@ APART void multiply_panel(float *sums, __global const scalars_t *scalars, const 
             }
         }
     }
-    accumulate_tile(sums, PITCH, tile, false);
+    accumulate_tile(sums, PITCH, tile, ROWS, false);
 }
 
 /* Lists the elements at which the results' offsets jump, and then the end. Runs are at most `longest`. */

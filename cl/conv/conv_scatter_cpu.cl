@@ -73,7 +73,7 @@ APART void multiply_pixels(float *products, __global const src_t *src, const idx
             EACH_VECTOR(v) tile[r][v] = MAD(pixel, vectors[v], tile[r][v]);
         }
     }
-    accumulate_tile(products, PANEL, tile, true);
+    accumulate_tile(products, PANEL, tile, ROWS, true);
 }
 
 APART void add_panel(SIZES, float *sums, __global const src_t *src, int samples, const float *panel, int channels,

@@ -28,6 +28,9 @@
 #endif
 #include "gemm/tile.cl"
 
+/* A tile asks for the lines that its pixels will be stored in. */
+#define CLAIMS_OUTPUTS (dst_STEP == 1 && PHASES == 1)
+
 typedef struct {
     idx position; /* in the patch */
     idx shift[3];
@@ -36,7 +39,8 @@ typedef struct {
 typedef struct {
     int count;
     int from[MAX_TILES * ROWS], to[MAX_TILES * ROWS];
-    ulong idle_taps[MAX_TILES]; /* those that meet only padding */
+    idx outputs[MAX_TILES * ROWS]; /* in dst, for the first phase */
+    ulong idle_taps[MAX_TILES];    /* those that meet only padding */
 } tiling;
 
 /* Samples come innermost, so that in small images a tile's pixels share their padding. */
@@ -68,6 +72,8 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
                         n * sz->sample_floats + z * sz->patch_step[0] + y * sz->patch_step[1] + x * sz->patch_step[2];
                     tiles->to[count] =
                         (((n * b->extent[1] + z) * b->extent[2] + y) * b->extent[3] + x) * PHASES * PANEL;
+                    if (CLAIMS_OUTPUTS)
+                        tiles->outputs[count] = output_row(sz, b, n, z, y, 0, 0) + x * sz->dst_stride[3];
                     idle = count % ROWS ? idle & outside : outside;
                     tiles->idle_taps[count / ROWS] = idle;
                 }
@@ -77,6 +83,8 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
     tiles->count = CEIL_DIV(count, ROWS);
     for (int i = count; i < tiles->count * ROWS; i++) {
         tiles->from[i] = 0;
+        if (CLAIMS_OUTPUTS)
+            tiles->outputs[i] = tiles->outputs[0];
         tiles->to[i] = count * PHASES * PANEL;
     }
 }
@@ -84,19 +92,20 @@ INLINE void make_tiles(SIZES, const block *b, tiling *tiles) {
 /* Adds one slab's products for one phase to `sums`, or to `bias` if that is not NULL. */
 APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *patch, int channels,
                          __global const packed_t *weights, int first_tap, int end_tap, const float *bias, float *sums,
-                         fetch_list *upcoming, int passes) {
-    /* The weights that come next follow these; each tile fetches its share of them. */
-    int weight_count = (end_tap - first_tap) * SLAB * PANEL, share = CEIL_DIV(weight_count, tiles->count * 16) * 16;
+                         fetch_list *upcoming, int passes, __global dst_t *dst) {
+    /* The weights that come next follow these. Each tile fetches its share of them, a little with each term: in a
+     * burst, requests would stall. */
+    int weight_count = (end_tap - first_tap) * SLAB * PANEL;
+    size_t stride = CEIL_DIV(PANEL * ELEMENT_BYTES(packed), tiles->count);
     idx channel_stride = sz->src_channel_stride;
     int upcoming_share = CEIL_DIV(upcoming->lines, tiles->count * PHASES * passes);
     for (int i = 0; i < tiles->count; i++) {
         fetch_lines(upcoming, upcoming_share);
+        if (CLAIMS_OUTPUTS && dst)
+            EACH_ROW(r) PREFETCH_TO_WRITE(dst + tiles->outputs[i * ROWS + r]);
         vec tile[ROWS][VECTORS];
         clear_tile(tile);
-        __global const packed_t *ahead = weights + weight_count + i * share;
-        NO_UNROLL
-        for (int j = 0; j < share; j += 16)
-            PREFETCH(ahead + j);
+        size_t ahead = (size_t)(weights + weight_count) + i * (weight_count / PANEL) * stride;
         for (int t = first_tap; t < end_tap; t += TAP_RUN) { /* a run of taps is one long row of channels */
             if (SKIP_PADDING && (~tiles->idle_taps[i] >> t & ~0UL >> (64 - MIN(TAP_RUN, 64))) == 0)
                 continue;
@@ -107,6 +116,7 @@ APART void multiply_slab(SIZES, const tiling *tiles, SCALAR_SPACE const float *p
             __global const packed_t *w = weights + (t - first_tap) * SLAB * PANEL;
 #pragma unroll CHANNEL_UNROLL
             for (int c = 0; c < (INPUTS % SLAB ? channels : SLAB * TAP_RUN); c++) {
+                PREFETCH(ahead += stride);
                 vec vectors[VECTORS];
                 EACH_VECTOR(v) {
                     vectors[v] = LOAD_VEC(packed, w + c * PANEL + v * VEC);
@@ -141,6 +151,7 @@ CONV_KERNEL(conv_tiles_cpu) {
     bool staged = false,
          asks_at_once = IN_PLACE && src_STEP == 1 && sz->slab_floats && sz->panels_per_item == sz->panels;
     int passes = asks_at_once ? sz->panels * sz->phases[1] * sz->phases[2] * SLABS : 1;
+    bool claims = !OUTER_RANK && !sz->stream && sz->phases[1] * sz->phases[2] == 1;
     if (asks_at_once)
         list_patch(sz, &upcoming, &next, src + next.group * INPUTS * sz->src_channel_stride, INPUTS);
     for (idx panel = first_panel; panel < MIN(first_panel + sz->panels_per_item, sz->panels); panel++) {
@@ -176,7 +187,7 @@ CONV_KERNEL(conv_tiles_cpu) {
                     for (int phase = 0; phase < PHASES; phase++) {
                         multiply_slab(sz, &tiles, slab_patch, channels, weights, taps[phase],
                                       taps[phase + (outer.count > 0)], turn ? 0 : biases, sums + phase * PANEL,
-                                      &upcoming, passes);
+                                      &upcoming, passes, claims && slab == SLABS - 1 ? dst + first_output : 0);
                         weights += (taps[phase + 1] - taps[phase]) * SLAB * PANEL;
                     }
                 }

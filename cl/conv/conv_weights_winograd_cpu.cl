@@ -77,7 +77,7 @@ APART void multiply_point(float *sums, const float *dense, const float *strided,
             }
             multiply_into_tile(tile, rows, i * SLAB, vectors);
         }
-        accumulate_tile(sums + row * SET, SET, tile, is_first);
+        accumulate_tile(sums + row * SET, SET, tile, ROWS, is_first);
     }
 }
 

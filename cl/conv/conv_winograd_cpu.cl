@@ -79,11 +79,11 @@ typedef struct {
     fetch_list inputs;
 } look_ahead;
 
-#define DEFINE_MULTIPLY(name, space, load)                                                                             \
+#define DEFINE_MULTIPLY(name, space, load, height)                                                                     \
     APART void name(float *to, const float *from, int tiles, int channels, space const float *weights, bool is_first,  \
                     look_ahead *ahead) {                                                                               \
         size_t next = (size_t)ahead->next, stride = ahead->stride;                                                     \
-        for (int i = 0; i < tiles; i += ROWS, from += ROWS * SLAB, to += ROWS * SET) {                                 \
+        for (int i = 0; i < tiles; i += height, from += height * SLAB, to += height * SET) {                           \
             fetch_lines(&ahead->inputs, ahead->input_share);                                                           \
             vec tile[ROWS][VECTORS];                                                                                   \
             const float *rows[ROWS];                                                                                   \
@@ -96,39 +96,49 @@ typedef struct {
             }                                                                                                          \
             _Pragma("unroll 2") for (int c = 0; c < (INPUTS % SLAB ? channels : SLAB); c++) {                          \
                 PREFETCH(next += stride);                                                                              \
-                PREFETCH_NEAR(from + ROWS * (SLAB + c));                                                               \
+                PREFETCH_NEAR(from + height * (SLAB + c));                                                             \
                 vec vectors[VECTORS];                                                                                  \
                 EACH_VECTOR(v) {                                                                                       \
                     vectors[v] = load(weights + c * PANEL + v * VEC);                                                  \
                 }                                                                                                      \
                 multiply_into_tile(tile, rows, c, vectors);                                                            \
             }                                                                                                          \
-            accumulate_tile(to, SET, tile, is_first);                                                                  \
+            accumulate_tile(to, SET, tile, height, is_first);                                                          \
         }                                                                                                              \
         ahead->next = (__global const float *)next;                                                                    \
     }
-DEFINE_MULTIPLY(multiply_by_packed, __global, load_vec_float)
-DEFINE_MULTIPLY(multiply_by_private, __private, load_private)
+DEFINE_MULTIPLY(whole_by_packed, __global, load_vec_float, ROWS)
+DEFINE_MULTIPLY(short_by_packed, __global, load_vec_float, (ROWS - 1))
+DEFINE_MULTIPLY(whole_by_private, __private, load_private, ROWS)
+DEFINE_MULTIPLY(short_by_private, __private, load_private, (ROWS - 1))
 
 /* products[plane][tile][output] */
 INLINE void multiply_stage(SIZES, float *products, const float *points, int tiles, int channels, stage now,
                            __global const float *weights, bool is_first_slab, look_ahead *ahead) {
     float transformed[SLAB * PANEL] ALIGNED;
     int turns = MAX((now.end_step - now.first_step) * PANELS * CEIL_DIV(tiles, ROWS), 1);
+    int whole = whole_tiles(tiles) * ROWS;
     ahead->stride = CEIL_DIV(now.entries * SLAB * SET * 4, channels * turns);
     ahead->input_share = CEIL_DIV(ahead->inputs.lines, turns);
     NO_UNROLL
     for (int i = 0; i < (now.end_step - now.first_step) * PANELS; i++) {
         __global const product_step *step = TABLE(product_step, steps) + now.first_step + i / PANELS;
         float *to = products + step->products + i % PANELS * PANEL;
+        const float *from = points + step->points;
         bool is_first = is_first_slab && step->is_first;
         if (sz->is_plain) {
             ahead->next = i ? ahead->next : weights + now.entries * SLAB * SET;
             transform_weights(sz, transformed, weights + i % PANELS * SLAB * PANEL, step, channels);
-            multiply_by_private(to, points + step->points, tiles, channels, transformed, is_first, ahead);
+            whole_by_private(to, from, whole, channels, transformed, is_first, ahead);
+            if (whole < tiles)
+                short_by_private(to + whole * SET, from + whole * SLAB, tiles - whole, channels, transformed, is_first,
+                                 ahead);
         } else {
             ahead->next = weights + (i + 2) * SLAB * PANEL;
-            multiply_by_packed(to, points + step->points, tiles, channels, weights + i * SLAB * PANEL, is_first, ahead);
+            __global const float *panel = weights + i * SLAB * PANEL;
+            whole_by_packed(to, from, whole, channels, panel, is_first, ahead);
+            if (whole < tiles)
+                short_by_packed(to + whole * SET, from + whole * SLAB, tiles - whole, channels, panel, is_first, ahead);
         }
     }
 }

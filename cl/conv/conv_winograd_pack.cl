@@ -14,16 +14,17 @@ typedef struct {
     float factor;
 } term;
 
-APART void load_taps(SIZES, vec *taps, __global const weights_t *from, int outputs, idx room) {
+/* Those of one input channel, or of several that lie one after another. */
+APART void load_taps(SIZES, vec *taps, int count, __global const weights_t *from, int outputs, idx room) {
     idx stride = sz->output_stride;
-    if (sz->taps_are_adjacent && (VEC - 1) * stride + ROUND_UP(sz->tap_count, VEC) <= room && outputs == VEC) {
+    if (sz->taps_are_adjacent && (VEC - 1) * stride + ROUND_UP(count, VEC) <= room && outputs == VEC) {
         NO_UNROLL
-        for (int t = 0; t < sz->tap_count; t += VEC) {
+        for (int t = 0; t < count; t += VEC) {
             vec square[VEC];
             UNROLL
             for (int i = 0; i < VEC; i++) {
                 square[i] = LOAD_VEC(weights, from + i * stride + t);
-                PREFETCH(from + i * stride + t + 4 * sz->input_stride);
+                PREFETCH(from + (i + VEC) * stride + t); /* the next work-item's */
             }
             transpose(square);
             UNROLL
@@ -32,11 +33,32 @@ APART void load_taps(SIZES, vec *taps, __global const weights_t *from, int outpu
         }
         return;
     }
-    for (int t = 0; t < sz->tap_count; t++) {
+    for (int t = 0; t < count; t++) {
+        idx offset = sz->taps_are_adjacent ? t : TABLE(idx, tap_offsets)[t];
         NO_UNROLL
         for (int i = 0; i < VEC; i++)
-            ((float *)(taps + t))[i] =
-                i < outputs ? LOAD(weights, from + i * stride + TABLE(idx, tap_offsets)[t]) : 0.0f;
+            ((float *)(taps + t))[i] = i < outputs ? LOAD(weights, from + i * stride + offset) : 0.0f;
+    }
+}
+
+INLINE void write_entries(SIZES, __global float *packed, const vec *taps, int inputs, idx slab) {
+    idx entry_floats = sz->slab * sz->set, panel = sz->panel;
+    int tap_count = sz->tap_count;
+    NO_UNROLL
+    for (int i = 0, first = 0; i < sz->entry_count; i++) {
+        entry now = TABLE(entry, entries)[i];
+        __global float *to = packed + (now.start + slab * now.slab_pitch) * entry_floats;
+        __global const term *terms = TABLE(term, terms);
+        NO_UNROLL
+        for (int input = 0; input < inputs; input++) {
+            PREFETCH_TO_WRITE(to + (inputs + input) * panel);
+            vec sum = 0.0f;
+            NO_UNROLL
+            for (int t = first; t < now.end_term; t++)
+                sum = MAD((vec)(terms[t].factor), taps[input * tap_count + terms[t].tap], sum);
+            store_vec_float(to + input * panel, sum);
+        }
+        first = now.end_term;
     }
 }
 
@@ -47,18 +69,14 @@ APART void pack(SIZES, idx item, __global const weights_t *restrict weights, __g
     packed += item * sz->entry_count * sz->slabs * entry_floats + output / sz->panel * sz->slab * sz->panel +
               output % sz->panel;
     output += take_digit(&item, sz->sets) * sz->set;
-    for (idx input = slab * sz->slab; input < MIN((slab + 1) * sz->slab, sz->inputs); input++, packed += sz->panel) {
+    /* A short window fills the squares that are transposed only together with the next channels'. */
+    int at_once = sz->taps_are_adjacent && sz->input_stride == sz->tap_count ? MIN(MAX_TAPS / sz->tap_count, 16) : 1;
+    idx end = MIN((slab + 1) * sz->slab, sz->inputs);
+    for (idx input = slab * sz->slab; input < end; input += at_once, packed += at_once * sz->panel) {
         idx first = item * sz->group_stride + input * sz->input_stride + output * sz->output_stride;
-        load_taps(sz, taps, weights + first, MIN(sz->outputs - output, VEC), sz->span - first);
-        NO_UNROLL
-        for (int i = 0, t = 0; i < sz->entry_count; i++) {
-            entry now = TABLE(entry, entries)[i];
-            vec sum = 0.0f;
-            NO_UNROLL
-            for (; t < now.end_term; t++)
-                sum = MAD((vec)(TABLE(term, terms)[t].factor), taps[TABLE(term, terms)[t].tap], sum);
-            store_vec_float(packed + (now.start + slab * now.slab_pitch) * entry_floats, sum);
-        }
+        int inputs = MIN(at_once, end - input);
+        load_taps(sz, taps, inputs * sz->tap_count, weights + first, MIN(sz->outputs - output, VEC), sz->span - first);
+        write_entries(sz, packed, taps, inputs, slab);
     }
 }
 

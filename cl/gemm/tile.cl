@@ -22,7 +22,7 @@ INLINE void clear_tile(vec tile[ROWS][VECTORS]) {
     }
 }
 
-INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *scalars, idx position,
+INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *scalars, long position,
                                const vec *vectors) {
     EACH_ROW(r) {
         vec scalar = (vec)(scalars[r][position]);
@@ -32,18 +32,22 @@ INLINE void multiply_into_tile(vec tile[ROWS][VECTORS], SCALAR_SPACE const float
     }
 }
 
-/* Adds the tile to rows that are `pitch` floats apart, or replaces them. */
-INLINE void accumulate_tile(float *to, int pitch, vec tile[ROWS][VECTORS], bool replaces) {
+/* Of the tiles for that many rows, how many are whole. The others are one row short, so that 49 rows or 16 need no
+ * padding. The compiler drops the work of a row that is never stored. */
+INLINE int whole_tiles(int rows) {
+    return MAX(rows - CEIL_DIV(rows, ROWS) * (ROWS - 1), 0);
+}
+
+/* Adds the first `height` rows of the tile to rows that are `pitch` floats apart, or replaces them. */
+INLINE void accumulate_tile(float *to, int pitch, vec tile[ROWS][VECTORS], int height, bool replaces) {
     if (!replaces) {
         EACH_ROW(r) {
-            EACH_VECTOR(v) {
-                tile[r][v] += load_private(to + r * pitch + v * VEC);
-            }
+            if (r < height)
+                EACH_VECTOR(v) tile[r][v] += load_private(to + r * pitch + v * VEC);
         }
     }
     EACH_ROW(r) {
-        EACH_VECTOR(v) {
-            store_private(to + r * pitch + v * VEC, tile[r][v]);
-        }
+        if (r < height)
+            EACH_VECTOR(v) store_private(to + r * pitch + v * VEC, tile[r][v]);
     }
 }

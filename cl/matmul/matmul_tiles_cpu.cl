@@ -16,7 +16,8 @@
  *        |  row tile    |     | tile  | tile  |
  *        +--------------+     +-------+-------+
  *
- * With IN_PLACE, A is read where it lies; otherwise a strip of its rows is staged. With PACKED, b holds panels already.
+ * The last row tiles may be one row short. With IN_PLACE, A is read where it lies; otherwise a strip of its rows is
+ * staged. With PACKED, b holds panels already.
  */
 #if IN_PLACE
 #define SCALAR_SPACE __global
@@ -34,7 +35,6 @@ DEFINE_STAGE(b)
 #define load_panel load_private
 #endif
 
-#define FLOATS_AHEAD 512
 /* The terms that are staged for all panels before the next, so that B is read along its lines. */
 #define STAGED_TERMS (b_STEP == 1 ? 16 : 256)
 
@@ -52,44 +52,142 @@ APART void stage_panels(SIZES, float *to, __global const b_t *from, int terms, i
 /* Finished tiles go straight from registers to an output that lies as they do. */
 #define DIRECT_STORES (dst_STEP == 1 && ACTIVATION_IS_CHEAP)
 
+/* A core waits for nothing if each row tile asks for what comes later, a little with each term. All are in bytes. */
+typedef struct {
+    long b_start; /* from a panel to the tile's share of the one that will take its place */
+    int b_stride, a_stride;
+} look_ahead;
+
+enum { TERMS_AT_ONCE = 4 };
+
 /* One row tile against every panel. `sums` gets scale * (the products + what it held, if it `continues`) + biases. But
  * the first `direct_columns` go to the output instead. */
-APART void multiply_rows(SIZES, SCALAR_SPACE const float *a, idx row_pitch, int rows, PANEL_SPACE const float *panel,
-                         idx panel_pitch, int columns, int terms, bool continues, const float *biases, float *sums,
-                         __global dst_t *dst, int direct_columns) {
+typedef struct {
+    SCALAR_SPACE const float *a;
+    PANEL_SPACE const float *panels;
+    idx row_pitch, panel_pitch;
+    int rows, columns, terms, direct_columns;
+    bool continues;
+    const float *biases;
+    float *sums;
+    __global dst_t *dst;
+    look_ahead ahead;
+} row_tile;
+
+INLINE void multiply_term(vec tile[ROWS][VECTORS], SCALAR_SPACE const float *const *row_starts,
+                          PANEL_SPACE const float *panel, long term) {
+    vec vectors[VECTORS];
+    EACH_VECTOR(v) {
+        vectors[v] = load_panel(panel + term * PANEL + v * VEC);
+    }
+    multiply_into_tile(tile, row_starts, term, vectors);
+}
+
+INLINE void finish_tile(SIZES, const row_tile *t, vec tile[ROWS][VECTORS], int height, int column) {
+    idx sum_pitch = sz->block_columns, c_row = sz->c_row;
+    float *sums = t->sums + column;
+    __global dst_t *dst = t->dst + column;
+    int rows = t->rows;
+    if (t->continues) {
+        EACH_ROW(r) {
+            if (r < height)
+                EACH_VECTOR(v) tile[r][v] += load_private(sums + r * sum_pitch + v * VEC);
+        }
+    }
+    if (t->biases) {
+        EACH_VECTOR(v) {
+            vec bias = load_private(t->biases + column + v * VEC);
+            EACH_ROW(r) tile[r][v] = MAD(tile[r][v], (vec)SIZE_AS_FLOAT(scale), bias);
+        }
+    }
+    if (DIRECT_STORES && column < t->direct_columns) {
+        EACH_ROW(r) {
+            if (r < height && r < rows)
+                EACH_VECTOR(v) store_lanes(sz, dst + r * c_row + v * VEC, tile[r][v], VEC);
+        }
+    } else {
+        accumulate_tile(sums, sum_pitch, tile, height, true);
+    }
+}
+
+INLINE void multiply_rows(SIZES, const row_tile *t, int height) {
     SCALAR_SPACE const float *row_starts[ROWS];
     EACH_ROW(r) {
-        row_starts[r] = a + MIN(r, rows - 1) * row_pitch;
+        /* Hidden from the compiler, which would step from row to row with an addition for each load. */
+        SCALAR_SPACE const float *volatile start = t->a + MIN(r, t->rows - 1) * t->row_pitch;
+        row_starts[r] = start;
     }
+    PANEL_SPACE const float *panel = t->panels;
+    size_t next_a = (size_t)(t->a + height * t->row_pitch), a_stride = t->ahead.a_stride, b_stride = t->ahead.b_stride;
+    int terms = t->terms;
     NO_UNROLL
-    for (int column = 0; column < columns; column += PANEL, panel += panel_pitch) {
+    for (int column = 0; column < t->columns; column += PANEL, panel += t->panel_pitch) {
+        if (DIRECT_STORES && column < t->direct_columns) {
+            EACH_ROW(r) {
+                UNROLL
+                for (int i = 0; i < PANEL; i += LINE_ELEMENTS)
+                    PREFETCH_TO_WRITE(t->dst + (height + r) * sz->c_row + column + i);
+            }
+        }
         vec tile[ROWS][VECTORS];
         clear_tile(tile);
-#pragma unroll 4
-        for (idx term = 0; term < terms; term++) {
-            vec vectors[VECTORS];
-            EACH_VECTOR(v) {
-                vectors[v] = load_panel(panel + term * PANEL + v * VEC);
-            }
+        size_t next_b = (size_t)panel + t->ahead.b_start;
+        long term = 0;
+        NO_UNROLL
+        for (; term + TERMS_AT_ONCE <= terms; term += TERMS_AT_ONCE) {
             if (PACKED)
-                PREFETCH(panel + term * PANEL + FLOATS_AHEAD);
-            multiply_into_tile(tile, row_starts, term, vectors);
+                PREFETCH(next_b += b_stride);
+            if (IN_PLACE)
+                PREFETCH(next_a += a_stride);
+            UNROLL
+            for (int i = 0; i < TERMS_AT_ONCE; i++)
+                multiply_term(tile, row_starts, panel, term + i);
         }
-        idx sum_pitch = sz->block_columns, c_row = sz->c_row;
-        if (continues)
-            EACH_ROW(r) EACH_VECTOR(v) tile[r][v] += load_private(sums + r * sum_pitch + column + v * VEC);
-        if (biases)
-            EACH_ROW(r)
-        EACH_VECTOR(v) tile[r][v] = MAD(tile[r][v], (vec)SIZE_AS_FLOAT(scale), load_private(biases + column + v * VEC));
-        if (DIRECT_STORES && column < direct_columns) {
-            EACH_ROW(r) {
-                if (r < rows)
-                    EACH_VECTOR(v) store_lanes(sz, dst + r * c_row + column + v * VEC, tile[r][v], VEC);
-            }
-        } else {
-            EACH_ROW(r) EACH_VECTOR(v) store_private(sums + r * sum_pitch + column + v * VEC, tile[r][v]);
-        }
+        NO_UNROLL
+        for (; term < terms; term++)
+            multiply_term(tile, row_starts, panel, term);
+        finish_tile(sz, t, tile, height, column);
     }
+}
+
+APART void multiply_whole_tile(SIZES, const row_tile *t) {
+    multiply_rows(sz, t, ROWS);
+}
+
+APART void multiply_short_tile(SIZES, const row_tile *t) {
+    multiply_rows(sz, t, ROWS - 1);
+}
+
+/* Of the next tile, with `left` rows to go. */
+INLINE int tile_height(int left) {
+    return whole_tiles(left) ? ROWS : MIN(left, ROWS - 1);
+}
+
+/* Takes a strip's row tiles in turn, and leaves `t` at the rows that follow. */
+INLINE void multiply_strip(SIZES, row_tile *t, int rows) {
+    for (int row = 0; row < rows; row += t->rows) {
+        t->rows = tile_height(rows - row);
+        if (t->rows == ROWS)
+            multiply_whole_tile(sz, t);
+        else
+            multiply_short_tile(sz, t);
+        t->a += t->rows * t->row_pitch;
+        t->sums += t->rows * sz->block_columns;
+        t->dst += t->rows * sz->c_row;
+        t->ahead.b_start += t->ahead.b_stride * (t->terms / TERMS_AT_ONCE);
+    }
+}
+
+/* After a block's last step comes the next work-item, which usually runs on the same core and has the next columns. */
+INLINE look_ahead look_ahead_of(SIZES, const block *it, idx term, int terms, bool is_last) {
+    long columns_on = it->column + it->columns < sz->columns ? it->columns : -(long)it->column;
+    look_ahead ahead;
+    ahead.b_start = 4 * (is_last ? columns_on * sz->terms - (long)term * PANEL : terms * PANEL);
+    ahead.b_stride = CEIL_DIV(TERMS_AT_ONCE * PANEL * 4, CEIL_DIV(it->rows, ROWS));
+    /* The next tile's rows of A, if little lies between them. */
+    int row_bytes = sz->a_row <= 2 * terms ? 4 * (int)sz->a_row : 0;
+    ahead.a_stride = CEIL_DIV(ROWS * row_bytes * TERMS_AT_ONCE, MAX(terms, 1) * CEIL_DIV(it->columns, PANEL));
+    return ahead;
 }
 
 APART void take_block(SIZES, idx number, __global const a_t *a, __global const b_t *b, __global const bias_t *bias,
@@ -106,31 +204,40 @@ APART void take_block(SIZES, idx number, __global const a_t *a, __global const b
         term *= sz->depth;
         int terms = MIN(sz->depth, sz->terms - term);
         bool is_last = step + 1 == it.end_step;
+        row_tile t;
+        t.columns = it.columns;
+        t.terms = terms;
+        t.direct_columns = DIRECT_STORES && is_last && !sz->stream ? it.columns / PANEL * PANEL : 0;
+        t.continues = step > it.first_step;
+        t.biases = is_last ? biases : 0;
+        t.ahead = look_ahead_of(sz, &it, term, terms, is_last);
 #if PACKED
-        PANEL_SPACE const float *panel = b + at.b + it.column * sz->terms + term * PANEL;
-        idx panel_pitch = sz->terms * PANEL;
+        t.panels = b + at.b + it.column * sz->terms + term * PANEL;
+        t.panel_pitch = sz->terms * PANEL;
 #else
-        PANEL_SPACE const float *panel = panels;
-        idx panel_pitch = terms * PANEL;
+        t.panels = panels;
+        t.panel_pitch = terms * PANEL;
         stage_panels(sz, panels, b + at.b + term * sz->b_term + it.column * sz->b_column, terms, it.columns,
                      b + sz->b_span);
 #endif
-        for (int first = 0; first < it.rows; first += sz->strip_rows) {
+        for (int first = 0, rows; first < it.rows; first += rows) {
             __global const a_t *from = a + at.a + (it.row + first) * sz->a_row + term * sz->a_term;
-            int rows = MIN(sz->strip_rows, it.rows - first);
             float *own = sums + (keeps_sums ? first * sum_pitch : 0);
             __global dst_t *to = dst + it.product.c + first * sz->c_row;
-            int direct = DIRECT_STORES && is_last && !sz->stream ? it.columns / PANEL * PANEL : 0;
 #if IN_PLACE
-            multiply_rows(sz, from, sz->a_row, rows, panel, panel_pitch, it.columns, terms, step > it.first_step,
-                          is_last ? biases : 0, own, to, direct);
+            rows = tile_height(it.rows - first);
+            t.a = from;
+            t.row_pitch = sz->a_row;
 #else
+            rows = MIN(sz->strip_rows, it.rows - first);
             stage_a(strip, strip_pitch, from, sz->a_row, sz->a_term, rows, terms, a + sz->a_span);
-            for (int row = 0; row < rows; row += ROWS)
-                multiply_rows(sz, strip + row * strip_pitch, strip_pitch, rows - row, panel, panel_pitch, it.columns,
-                              terms, step > it.first_step, is_last ? biases : 0, own + row * sum_pitch,
-                              to + row * sz->c_row, direct);
+            t.a = strip;
+            t.row_pitch = strip_pitch;
 #endif
+            t.sums = own;
+            t.dst = to;
+            multiply_strip(sz, &t, rows);
+            int direct = t.direct_columns;
             if (is_last && direct < it.columns)
                 store_block(sz, to + direct, sz->c_row, sz->c_column, own + direct, sum_pitch, rows,
                             it.columns - direct);

@@ -61,6 +61,24 @@ static void strided_windows_multiply_less(void) {
     }
 }
 
+static void a_small_image_keeps_fewer_packed_weights(void) {
+    static const char *const lines[] = {"conv x=1x320x14x14 w=320x320x3x3 pad=1 layout=last weights=packed",
+                                        "conv x=1x320x96x96 w=320x320x3x3 pad=1 layout=last weights=packed"};
+    grc_device device = shared_context()->link.device;
+    device.vector_width = 8;
+    device.info.compute_units = 2;
+    int64_t bytes[2];
+    for (int i = 0; i < 2 && device.private_bytes; i++) {
+        grc_spec spec;
+        grc_choice choice = {0};
+        OK(grc_spec_from_line(lines[i], &spec));
+        OK(grc_choose_named(&device, &spec.problem, "conv_winograd_cpu", &choice));
+        bytes[i] = choice.plan.packed_bytes;
+        grc_plan_free(&choice.plan);
+        CHECK(!i || bytes[0] < bytes[1]);
+    }
+}
+
 static void a_nan_spreads_no_further_than_its_tiles(void) {
     enum { SIZE = 40, AT = 19 };
     const char *line = "conv x=1x16x40x40 w=16x16x3x3 pad=1";
@@ -79,4 +97,4 @@ static void a_nan_spreads_no_further_than_its_tiles(void) {
 
 SUITE(winograd, TEST(a_nan_spreads_no_further_than_its_tiles), TEST(every_set_of_matrices_gives_the_correlation),
       TEST(errors_grow_by_at_most_the_factors_in_the_manual), TEST(no_variant_is_less_accurate_than_the_first_release),
-      TEST(strided_windows_multiply_less));
+      TEST(strided_windows_multiply_less), TEST(a_small_image_keeps_fewer_packed_weights));

@@ -73,6 +73,20 @@ static void large_and_odd_products_match_the_reference(void) {
     }
 }
 
+/* The last register tiles are a row short, whether A is staged or read in place. */
+static void every_number_of_rows_is_covered(void) {
+    static const char *const lines[] = {"matmul x=%dx1030 w=1030x37 bias=1 weights=packed",
+                                        "matmul x=%dx7 w=7x37 type=f16"};
+    for (int i = 0; i < 56 * GRC_COUNT(lines) && shared_context()->link.device.private_bytes; i++) {
+        char line[128];
+        grc_spec spec;
+        snprintf(line, sizeof line, lines[i % 2], 2 + i / 2);
+        note("%s", line);
+        OK(grc_spec_from_line(line, &spec));
+        OK(grc_verify_sample(shared_context(), &spec, "matmul_tiles_cpu:rows=6", (uint64_t)i, 3000000));
+    }
+}
+
 /* A decoder's rows and terms grow by one on each step. */
 static void a_growing_sequence_needs_few_programs(void) {
     static const char *const layers[] = {"matmul x=%dx768 w=768x3072 weights=packed", "matmul x=12x1x64 w=12x64x%d",
@@ -102,4 +116,5 @@ static void a_growing_sequence_needs_few_programs(void) {
 }
 
 SUITE(matmul, TEST(a_worked_example_on_every_solver), TEST(bad_shapes_are_refused_with_both),
-      TEST(large_and_odd_products_match_the_reference), TEST(a_growing_sequence_needs_few_programs));
+      TEST(large_and_odd_products_match_the_reference), TEST(every_number_of_rows_is_covered),
+      TEST(a_growing_sequence_needs_few_programs));

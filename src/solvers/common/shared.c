@@ -174,6 +174,10 @@ gradcl_status grc_check_accumulators(int64_t count) {
     return count <= 32 ? GRADCL_OK : GRC_UNSUPPORTED("the tile has more accumulators than any CPU has registers");
 }
 
+int64_t grc_padded_rows(int64_t rows, int height) {
+    return grc_max(rows, grc_ceil_div(rows, height) * (height - 1));
+}
+
 int64_t grc_enough_items(const grc_device *device) {
     return 8 * (int64_t)device->info.compute_units;
 }

@@ -120,6 +120,8 @@ int grc_channel_width(const grc_device *device, int64_t channels);
 int grc_accumulator_registers(const grc_device *device);
 /* Refuses a register tile of more vectors than any CPU has. */
 gradcl_status grc_check_accumulators(int64_t count);
+/* The rows that register tiles of that height multiply, where any tile may be one row short. */
+int64_t grc_padded_rows(int64_t rows, int height);
 /* Enough work-items to keep every core busy to the end. */
 int64_t grc_enough_items(const grc_device *device);
 /* Whether the output should bypass the cache, which it would only flush. */

@@ -54,6 +54,10 @@ static gradcl_status choose_slabs(const grc_device *device, const grc_conv_geome
     b->panels = grc_ceil_div(geometry->outputs, b->panel);
     int64_t slab_vectors =
         grc_even_share(grc_ceil_div(geometry->inputs, width), grc_max(values[DEPTH] / taps / width, 1));
+    /* Whole slabs make loops of a fixed length, and runs of taps. */
+    if (geometry->inputs % (slab_vectors * width) && geometry->inputs % ((slab_vectors + 1) * width) == 0 &&
+        slab_vectors >= 4 && !device->plans_format_1)
+        slab_vectors++;
     b->slab = grc_min(grc_min(slab_vectors * width, geometry->inputs), grc_max(GRC_LONGEST_SUM / 2 / taps, 1));
     if (geometry->inputs <= 4 && geometry->inputs * taps + geometry->outer_taps <= GRC_LONGEST_SUM &&
         !device->plans_format_1)
@@ -147,6 +151,18 @@ static double block_cycles(const grc_conv_geometry *geometry, const int *values,
     return multiplies * useful_share(geometry, b) + stagings * staged * each;
 }
 
+static double cost_of(const grc_device *device, const grc_conv_geometry *geometry, const grc_config *config) {
+    blocking b;
+    if (choose_blocking(device, geometry, config, &b) != GRADCL_OK)
+        return GRC_LAST_RESORT;
+    double stored = (double)geometry->groups * (double)geometry->positions *
+                    (double)(geometry->phases * b.panels * config->values[VECTORS]);
+    double blocks = (double)grc_block_count(geometry, b.block) * (double)outer_taps_used(geometry);
+    return (double)geometry->outer_outputs * (blocks * block_cycles(geometry, config->values, &b) +
+                                              stored * (geometry->dst_channel_stride == 1 ? 3 : 10)) +
+           grc_packing_cycles(geometry, b.panel, b.slab);
+}
+
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     const grc_parameter *parameters = grc_solver_conv_tiles_cpu.parameters;
     grc_conv_geometry geometry = grc_conv_geometry_of(problem);
@@ -160,15 +176,21 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
                             [DEPTH] = guess_depth(&geometry, width),
                             [PIXELS] = 256,
                             [CACHE] = width >= 16 ? 512 : 256}};
-    blocking b;
-    if (choose_blocking(device, &geometry, config, &b) != GRADCL_OK)
-        return GRC_LAST_RESORT;
-    double stored =
-        (double)geometry.groups * (double)geometry.positions * (double)(geometry.phases * b.panels * vectors);
-    double blocks = (double)grc_block_count(&geometry, b.block) * (double)outer_taps_used(&geometry);
-    return (double)geometry.outer_outputs * (blocks * block_cycles(&geometry, config->values, &b) +
-                                             stored * (geometry.dst_channel_stride == 1 ? 3 : 10)) +
-           grc_packing_cycles(&geometry, b.panel, b.slab);
+    double cost = cost_of(device, &geometry, config);
+    if (geometry.positions > MIN_PIXELS * 2)
+        return cost;
+    /* So few pixels have no smaller blocks to fall back on, and may fill shorter tiles better. */
+    grc_config other = *config;
+    other.values[CACHE] = 512;
+    int shorter = grc_candidate_at_most(&parameters[ROWS], config->values[ROWS] - 1);
+    if (shorter * vectors >= 10 &&
+        grc_round_up(geometry.positions, shorter) < grc_round_up(geometry.positions, config->values[ROWS]))
+        other.values[ROWS] = shorter;
+    double other_cost = cost_of(device, &geometry, &other);
+    if (cost < other_cost + GRC_WORTH_A_PROGRAM)
+        return cost;
+    *config = other;
+    return other_cost;
 }
 
 static void add_tables(grc_launch *launch, const grc_conv_geometry *geometry, const grc_tap_list *list,

@@ -35,7 +35,7 @@ static double pass_cycles(const grc_winograd *w, const int *values, const blocki
     double weights = b->is_plain ? 4 + 2.0 * (double)w->terms / (double)w->products
                                  : fmax(grc_weight_traffic(packed_bytes(w, b, false)), 4);
     double products = (double)w->products / (double)w->outer_phases * (double)(w->geometry.inputs + 4 * b->slabs);
-    return products * (double)b->set / values[WIDTH] * ((double)grc_round_up(tiles, values[ROWS]) + weights) *
+    return products * (double)b->set / values[WIDTH] * ((double)grc_padded_rows(tiles, values[ROWS]) + weights) *
            (values[VECTORS] == 1 ? 0.7 : 0.55);
 }
 
@@ -119,6 +119,21 @@ static double search(const grc_device *device, const grc_problem *problem, bool 
     return lowest;
 }
 
+/* Packed weights are kept, and come from memory in each run. A small image may be as fast with far fewer of them. */
+static void spare_weights(const grc_device *device, const grc_problem *problem, grc_config *config, double cost) {
+    enum { WORTHWHILE_BYTES = 2 << 20 };
+    grc_config fewer = *config;
+    fewer.values[POINTS] =
+        grc_candidate_at_most(&grc_solver_conv_winograd_cpu.parameters[POINTS], config->values[POINTS] - 1);
+    grc_winograd w = grc_winograd_of(problem, config->values[POINTS]),
+                 other = grc_winograd_of(problem, fewer.values[POINTS]);
+    blocking b, other_b;
+    choose_blocking(device, &w, config->values, &b);
+    if (choose_blocking(device, &other, fewer.values, &other_b) <= 1.05 * cost &&
+        packed_bytes(&other, &other_b, other_b.is_plain) + WORTHWHILE_BYTES <= packed_bytes(&w, &b, b.is_plain))
+        *config = fewer;
+}
+
 static double guess(const grc_device *device, const grc_problem *problem, grc_config *config) {
     grc_config usual = {{0}};
     search(device, problem, true, &usual);
@@ -126,8 +141,11 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     double lowest = search(device, problem, false, config),
            cost = choose_blocking(device, &w, usual.values, &(blocking){0});
     if (cost > 1.05 * lowest + GRC_WORTH_A_PROGRAM)
-        return lowest;
-    *config = usual;
+        cost = lowest;
+    else
+        *config = usual;
+    if (problem->packed_weights)
+        spare_weights(device, problem, config, cost);
     return cost;
 }
 

@@ -21,7 +21,7 @@ static double guess(const grc_device *device, const grc_problem *problem, grc_co
     /* Eight accumulators still keep the multipliers busy, so a shorter tile pays wherever it pads much less. */
     int shorter = rows * 2 / 3;
     if (shorter * vectors >= 8 &&
-        8 * grc_round_up(products.rows.size, shorter) < 7 * grc_round_up(products.rows.size, rows))
+        8 * grc_round_up(products.rows.size, shorter) < 7 * grc_padded_rows(products.rows.size, rows))
         rows = shorter;
     *config = (grc_config){
         {[WIDTH] = width, [ROWS] = rows, [VECTORS] = vectors, [DEPTH] = 1024, [CACHE] = width >= 16 ? 384 : 256}};
@@ -58,8 +58,10 @@ static int64_t block_count(const grc_products *products, const blocking *b) {
 static double cost_of(const grc_device *device, const grc_products *products, const blocking *b) {
     double rows = (double)b->block_rows, columns = (double)b->block_columns;
     int64_t cores = device->info.compute_units, blocks = block_count(products, b);
-    /* Cores do not keep in step, so one may be left with half a block more. */
-    return ((double)grc_ceil_div(blocks, cores) + (cores > 1 ? 0.25 : 0)) *
+    /* Cores do not keep in step, so one may be left with some of a block more. Staging wants wide blocks all the same.
+     */
+    double lag = products->problem.packed_weights ? 1 : 0.25;
+    return ((double)grc_ceil_div(blocks, cores) + (cores > 1 ? lag : 0)) *
            (rows * columns + 12 * columns + (b->in_place ? 2 : 12) * rows + 200);
 }
 
@@ -84,7 +86,7 @@ static gradcl_status choose_blocking(const grc_device *device, const grc_product
         /* A sum of several steps is kept for the whole block. */
         int64_t most_tiles =
             products->passes * b->pass_steps > 1 ? (sum_capacity(device) - 16) / tried.block_columns / rows : tiles;
-        for (int64_t splits = 1; splits <= grc_enough_items(device); splits += splits / 4 + 1) {
+        for (int64_t splits = 1; splits <= 2 * grc_enough_items(device); splits += splits / 4 + 1) {
             tried.block_rows = grc_ceil_div(tiles, splits * grc_ceil_div(tiles, most_tiles)) * rows;
             if (cost_of(device, products, &tried) < lowest) {
                 lowest = cost_of(device, products, &tried);
