@@ -34,6 +34,7 @@ typedef struct grc_graph_plan {
     grc_area_use *uses;
     grc_graph_step *steps;
     int area_count, step_count;
+    bool is_for_cpu;
     int refused_step; /* from 1, if finishing could not make its operator */
     int64_t arena_bytes[GRC_MAX_ARENAS];
 } grc_graph_plan;

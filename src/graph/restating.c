@@ -10,9 +10,26 @@ static gradcl_value with_channels_moved(grc_net *net, gradcl_value value, bool t
     return grc_apply_view(net, GRC_NET_TRANSPOSE, value, (uint32_t)rank, axes);
 }
 
-/* On a CPU a product's kernel is 10 to 20% faster, unless its sums are short. */
+/* Of an image with channels last. With a stride they are copied: in a view, each line would be a product. */
+static gradcl_value pixels_read(grc_net *net, gradcl_value image, const grc_problem *conv) {
+    int rank = conv->spatial_rank + 2;
+    int64_t steps[GRADCL_MAX_RANK];
+    bool skips = false;
+    for (int axis = 0; axis < rank; axis++) {
+        steps[axis] = axis > 0 && axis < rank - 1 ? conv->windows[axis - 1].stride : 1;
+        skips |= steps[axis] > 1;
+    }
+    if (!skips)
+        return image;
+    char keys[2 * sizeof(grc_word)];
+    snprintf(keys, sizeof keys, " step=%s", grc_join(steps, rank, ',').text);
+    gradcl_value view = grc_apply(net, "slice", keys, GRC_PORTS({GRADCL_X, .value = image}));
+    return grc_apply_formula(net, "identity", 0, GRC_VALUES(view));
+}
+
+/* On a CPU a product's kernel is 10 to 20% faster, unless its sums are very short. */
 gradcl_value grc_convolve_by_product(grc_net *net, const grc_net_node *node) {
-    enum { LEAST_INPUTS = 96, LEAST_OUTPUTS = 16 };
+    enum { LEAST_INPUTS = 32, LEAST_OUTPUTS = 16 };
     gradcl_value x = grc_node_input(node, GRADCL_X), w = grc_node_input(node, GRADCL_W);
     const gradcl_tensor *weights = grc_net_tensor(net, w);
     int64_t sizes[] = {weights->sizes[0], weights->sizes[1]};
@@ -21,10 +38,11 @@ gradcl_value grc_convolve_by_product(grc_net *net, const grc_net_node *node) {
         sizes[1] < LEAST_INPUTS || grc_net_spec(net, node, &spec) != GRADCL_OK || spec.problem.conv.groups > 1)
         return 0;
     for (const grc_window *axis = spec.problem.windows; axis < spec.problem.windows + spec.problem.spatial_rank; axis++)
-        if (axis->stride > 1 || axis->pad_begin || axis->pad_end)
+        if (axis->pad_begin || axis->pad_end)
             return 0;
+    x = pixels_read(net, with_channels_moved(net, x, true), &spec.problem);
     w = grc_apply_view(net, GRC_NET_TRANSPOSE, grc_apply_view(net, GRC_NET_RESHAPE, w, 2, sizes), 2, (int64_t[]){1, 0});
-    gradcl_port ports[4] = {{GRADCL_X, .value = with_channels_moved(net, x, true)}, {GRADCL_W, .value = w}};
+    gradcl_port ports[4] = {{GRADCL_X, .value = x}, {GRADCL_W, .value = w}};
     uint32_t count = 2;
     if (spec.desc.conv.has_bias)
         ports[count++] = (gradcl_port){GRADCL_BIAS, .value = grc_node_input(node, GRADCL_BIAS)};

@@ -87,6 +87,7 @@ static gradcl_status fill_plan(gradcl_graph *graph, grc_net *net, grc_graph_plan
         if (graph->positions[i])
             plan->tensors[graph->positions[i] - 1] =
                 net->values[i].is_input ? net->values[i].tensor : packed(&net->values[i].tensor);
+    plan->is_for_cpu = graph->commons->context->link.device.info.kind == GRADCL_DEVICE_CPU;
     GRC_TRY(grc_net_optimize(net));
     GRC_TRY(grc_plan_place(plan, net));
     return grc_plan_finish(plan, graph->commons);

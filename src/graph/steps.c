@@ -64,11 +64,18 @@ static gradcl_status fill_step(grc_graph_plan *plan, grc_graph_step *step, const
     return status;
 }
 
-/* Packing doubles the memory, and the speed of a product with 16 rows. One with many gains about 5%. */
-static bool is_worth_packing(const grc_operator *op, const gradcl_tensor *weights, const gradcl_tensor *result) {
-    enum { MANY_ROWS = 128, FEW_BYTES = 2 << 20 };
-    return op->family != &grc_matmul_family || grc_tensor_bytes(weights) <= FEW_BYTES ||
-           grc_tensor_elements(result) < MANY_ROWS * result->sizes[result->rank - 1];
+/* Packed weights are a second copy, which large ones have to earn. It doubles the speed of a product with 16 rows, but
+ * one with many gains about 5%. */
+static bool is_worth_packing(const grc_graph_plan *plan, const grc_operator *op, const gradcl_tensor *weights,
+                             const gradcl_tensor *result) {
+    enum { MANY_ROWS = 128, FEW_BYTES = 1 << 20, MANY_POSITIONS = 32, FEW_WINDOW_BYTES = 64 << 10 };
+    int64_t bytes = grc_tensor_bytes(weights), outputs = grc_tensor_elements(result);
+    if (op->family == &grc_matmul_family)
+        return bytes <= FEW_BYTES || outputs < MANY_ROWS * result->sizes[result->rank - 1];
+    /* A CPU transforms a window along one axis cheaply in each run. Such layers take sequences, too, and each new
+     * length might want another arrangement. */
+    return op->family != &grc_conv_family || !plan->is_for_cpu || weights->rank != 3 || bytes <= FEW_WINDOW_BYTES ||
+           outputs < MANY_POSITIONS * result->sizes[1];
 }
 
 gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, const char *keys,
@@ -80,7 +87,7 @@ gradcl_status grc_plan_add_step(grc_graph_plan *plan, const grc_operator *op, co
         tensors[i] = (grc_port_tensor){ports[i].role, ports[i].index, &spots[i].tensor};
         has_work |= i >= input_count && has_elements;
         packs |= ports[i].role == GRADCL_W && plan->uses[spots[i].area].is_constant && has_elements &&
-                 is_worth_packing(op, &spots[i].tensor, &spots[input_count].tensor);
+                 is_worth_packing(plan, op, &spots[i].tensor, &spots[input_count].tensor);
     }
     if (!has_work)
         return GRADCL_OK;

@@ -5,7 +5,7 @@ import os
 import unittest
 
 import numpy as np
-from twin import Twin
+from twin import IS_CPU, Twin
 
 erf = np.vectorize(math.erf, otypes=[np.float32])
 LOWEST = float(np.finfo(np.float32).min)
@@ -125,6 +125,15 @@ class Fusion(unittest.TestCase):
         y = relu(g, add(g, residual, g.op("conv", sums, x=x, w=w, bias=bias)))
         self.assertEqual(names(g.run(conv(g, y, 2), tolerance=2e-4)), ["conv", "conv", "matmul", "conv"])
 
+    def test_a_strided_pointwise_convolution_is_a_product_of_the_pixels_that_it_reads(self):
+        for sizes, strides in ((9,), (2,)), ((7, 8), (2, 3)), ((3, 4, 5), (1, 5, 2)):
+            g = Twin()
+            x, w = g.input((2, 32, *sizes)), g.constant((16, 32) + (1,) * len(sizes))
+            read = x.array[(..., *(slice(None, None, stride) for stride in strides))]
+            sums = np.einsum("nc...,kc->nk...", read, w.array.reshape(16, 32))
+            y = g.op(f"conv stride={','.join(map(str, strides))}", sums, x=x, w=w)
+            self.assertEqual(names(g.run(y))[:2], ["elementwise", "matmul"])
+
     def test_a_reshape_hides_nothing_from_a_product(self):
         for shape, count in ((2, 3, 4), 1), ((3, 4, 2), 2):
             g = Twin()
@@ -215,6 +224,17 @@ class Placement(unittest.TestCase):
         w = join(g, [multiply(g, g.constant((3, 6)), 2.0), g.constant((4, 6))], 0)
         folded = g.view("transpose", softmax(g, w), (1, 0))
         self.assertEqual(names(g.run(matmul(g, g.input((5, 6)), folded), folded)), ["copy", "matmul"])
+
+    def test_large_weights_are_packed_only_where_that_pays(self):
+        for rows, terms, is_packed in (127, 600, True), (128, 600, False), (128, 512, True):
+            g = Twin()
+            (step,) = g.run(matmul(g, g.input((rows, terms)), g.constant((terms, 512))), tolerance=2e-4)
+            self.assertEqual("weights=packed" in step, is_packed)
+        for length, channels, is_packed in (31, 100, True), (32, 100, not IS_CPU), (32, 16, True):
+            g = Twin()
+            x, w = g.input((1, channels, length + 2)), g.constant((64, channels, 3))
+            sums = np.einsum("nclt,kct->nkl", np.lib.stride_tricks.sliding_window_view(x.array, 3, 2), w.array)
+            self.assertEqual("weights=packed" in g.run(g.op("conv", sums, x=x, w=w), tolerance=1e-3)[0], is_packed)
 
     def test_parts_are_written_into_their_join(self):
         g = Twin()

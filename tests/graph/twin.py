@@ -48,6 +48,9 @@ def tensor_of(array):
 
 C.gradcl_prepare_drivers()
 CONTEXT = made_by(C.gradcl_context_create, None)
+DEVICE_INFO = (U32 * 256)(1024)  # its size, its kind, and more
+check(C.gradcl_context_get_device_info(CONTEXT, DEVICE_INFO))
+IS_CPU = DEVICE_INFO[1] == 1
 
 
 class Value:
