@@ -48,7 +48,12 @@ def train(job: str, mode: str, steps: int) -> dict[str, Any]:
         start = time.perf_counter()
         losses.append(step().item())
         times.append(1e3 * (time.perf_counter() - start))
-    figures = {"losses": losses, "ms": statistics.median(times[2:]), "first": times[0] / 1e3, "peak": resident_mib("VmHWM")}
+    figures = {
+        "losses": losses,
+        "ms": statistics.median(times[2:]),
+        "first": times[0] / 1e3,
+        "peak": resident_mib("VmHWM"),
+    }
     return figures | {"text": step.generate() if isinstance(step, Distilgpt2) and steps == STEPS else ""}
 
 
@@ -93,10 +98,14 @@ def time_enqueueing() -> None:
         op = c.Handle(c.op_create, c.op_release, torch.ops.gradcl.context(a.device), line.encode())
         ports = [c.op_operand(op.pointer, i).contents for i in range(3)]
         places = [torch.ops.gradcl.locate([y if port.access == c.WRITE else a]) for port in ports]
-        bindings = (c.Binding * 3)(*((port.role, port.index, buffer, None, at) for port, (buffer, at) in zip(ports, places, strict=True)))
+        bindings = (c.Binding * 3)(
+            *((port.role, port.index, buffer, None, at) for port, (buffer, at) in zip(ports, places, strict=True))
+        )
         args = ctypes.byref(c.RunArgs(ctypes.sizeof(c.RunArgs), 3, ctypes.addressof(bindings)))
         c.check(c.op_run(op.pointer, None, args))
-        from_c = microseconds(partial(c.op_run, op.pointer, None, args)) - microseconds(partial(c.op_run, None, None, args))
+        from_c = microseconds(partial(c.op_run, op.pointer, None, args)) - microseconds(
+            partial(c.op_run, None, None, args)
+        )
         print(f"Enqueueing {line}: {from_c:.1f} microseconds from C, and {microseconds(call):.1f} from PyTorch")
 
 

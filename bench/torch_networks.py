@@ -80,7 +80,9 @@ def dcgan(device: str, wrap: Wrap) -> Step:
         layers += [nn.Conv2d(width, 2 * width, 4, 2, 1), nn.InstanceNorm2d(2 * width, affine=True), nn.LeakyReLU(0.2)]
     critic = nn.Sequential(*layers, nn.Conv2d(256, 1, 4)).to(device)
     optimizers = [torch.optim.Adam(net.parameters(), 2e-5, (0.5, 0.9)) for net in (critic, generator)]
-    real, noise, share = (x.to(device) for x in (torch.rand(32, 3, 32, 32), torch.randn(32, 64, 1, 1), torch.rand(32, 1, 1, 1)))
+    real, noise, share = (
+        x.to(device) for x in (torch.rand(32, 3, 32, 32), torch.randn(32, 64, 1, 1), torch.rand(32, 1, 1, 1))
+    )
 
     def step() -> Tensor:
         fake = generator(noise)
@@ -99,7 +101,8 @@ class Residuals(nn.Module):
     def __init__(self, width: int, taps: int) -> None:
         super().__init__()
         self.pairs = nn.ModuleList(
-            nn.Sequential(*(part for gap in (dilation, 1) for part in self.layer(width, taps, gap))) for dilation in (1, 3, 5)
+            nn.Sequential(*(part for gap in (dilation, 1) for part in self.layer(width, taps, gap)))
+            for dilation in (1, 3, 5)
         )
 
     @staticmethod
@@ -119,7 +122,9 @@ class Vocoder(nn.Module):
         super().__init__()
         stages = list(zip((64, 32, 16, 8), (8, 8, 2, 2), strict=True))
         self.first, self.last = weight_norm(nn.Conv1d(80, 128, 7, 1, 3)), weight_norm(nn.Conv1d(8, 1, 7, 1, 3))
-        self.grow = nn.ModuleList(weight_norm(nn.ConvTranspose1d(2 * n, n, 2 * rate, rate, rate // 2)) for n, rate in stages)
+        self.grow = nn.ModuleList(
+            weight_norm(nn.ConvTranspose1d(2 * n, n, 2 * rate, rate, rate // 2)) for n, rate in stages
+        )
         self.mix = nn.ModuleList(nn.ModuleList(Residuals(n, taps) for taps in (3, 7, 11)) for n, _ in stages)
 
     def forward(self, x: Tensor) -> Tensor:

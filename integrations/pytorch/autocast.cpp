@@ -29,7 +29,8 @@ template <Precision precision> void cast_and_call(const c10::OperatorHandle &op,
             return tensor;
         });
     for (auto value = first; value != stack->end(); ++value)
-        for_tensors(*value, [&](const at::Tensor &tensor) { return at::autocast::cached_cast(type, tensor, kDeviceType); });
+        for_tensors(*value,
+                    [&](const at::Tensor &tensor) { return at::autocast::cached_cast(type, tensor, kDeviceType); });
     op.callBoxed(stack);
 }
 

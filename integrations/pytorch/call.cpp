@@ -42,8 +42,9 @@ void Call::add_tensor(const at::Tensor &tensor, int64_t position) {
         return;
     append(key, tensor.sizes());
     append(key, tensor.strides());
-    auto sharer = std::find_if(tensors.begin(), tensors.end(),
-                               [&](const at::Tensor &other) { return other.storage().data() == tensor.storage().data(); });
+    auto sharer = std::find_if(tensors.begin(), tensors.end(), [&](const at::Tensor &other) {
+        return other.storage().data() == tensor.storage().data();
+    });
     append(key, sharer - tensors.begin());
     if (sharer != tensors.end()) {
         append(key, address_of(tensor.const_data_ptr()) - address_of(sharer->const_data_ptr()));

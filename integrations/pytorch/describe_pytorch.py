@@ -1,4 +1,4 @@
-"""Prints the installed PyTorch's version, then how to compile against it, then how to link, with a blank line between."""
+"""Prints three paragraphs: the installed PyTorch's version, how to compile against it, and how to link."""
 
 import sys
 

@@ -15,7 +15,8 @@ void start(int64_t log, int64_t count, int64_t preferred) {
 }
 
 void serve(const std::vector<std::string> &names) {
-    static auto &library = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, 0);
+    static auto &library =
+        *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, 0);
     for (const std::string &name : names)
         library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<replay_or_lower>());
 }
@@ -67,7 +68,8 @@ TORCH_LIBRARY(gradcl, library) {
     library.def("launch", launch_line);
     library.def("spoil", [] { Recorder::spoil(); });
     library.def("draw_seed", draw_seed);
-    library.def("default_generator", [](int64_t index) { return default_generator(static_cast<c10::DeviceIndex>(index)); });
+    library.def("default_generator",
+                [](int64_t index) { return default_generator(static_cast<c10::DeviceIndex>(index)); });
     library.def("fault_word", [](c10::Device device) { return fault_word(index_of(device)); });
     library.def("fault_code", fault_code);
     library.def("limit_memory", [](c10::Device device, double fraction) { limit_memory(index_of(device), fraction); });

@@ -1,5 +1,5 @@
 add_languages('cpp', native: false)
-described = run_command(get_option('pytorch'), '-I', files('describe_pytorch.py'), check: false)
+described = run_command(get_option('pytorch'), '-E', files('describe_pytorch.py'), check: false)
 if described.returncode() != 0
   error('@0@ cannot describe its PyTorch: @1@'.format(get_option('pytorch'), described.stderr()))
 endif

@@ -86,10 +86,12 @@ c10::IValue Recorder::add_result(const c10::IValue &value) {
     auto &result = recipe_.results.emplace_back();
     if (!tensor.defined())
         return value;
-    auto given = std::find_if(call_.tensors.begin(), call_.tensors.end(), [&](auto &any) { return any.is_same(tensor); });
+    auto given =
+        std::find_if(call_.tensors.begin(), call_.tensors.end(), [&](auto &any) { return any.is_same(tensor); });
     int slot = static_cast<int>(given - call_.tensors.begin());
     if (given == call_.tensors.end()) {
-        is_spoilt_ |= tensor.device() != c10::Device(kDeviceType, recipe_.device) || tensor.is_neg() || tensor.is_conj();
+        is_spoilt_ |=
+            tensor.device() != c10::Device(kDeviceType, recipe_.device) || tensor.is_neg() || tensor.is_conj();
         slot = !is_spoilt_ && tensor.numel() ? slot_of(address_of(tensor.storage().data())) : Recipe::kNoSlot;
         if (slot >= std::ssize(call_.tensors))
             recipe_.allocations[slot - call_.tensors.size()].last_step = INT_MAX;

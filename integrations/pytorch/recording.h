@@ -1,5 +1,5 @@
-// Python lowers an ATen call to allocations and launches. They are recorded as a recipe, which later calls with the same
-// shapes and options replay with no Python.
+// Python lowers an ATen call to allocations and launches. They are recorded as a recipe, which later calls with the
+// same shapes and options replay with no Python.
 #pragma once
 
 #include "launching.h"
@@ -12,8 +12,8 @@ namespace gradcl {
 struct Call {
     Call(const void *op, c10::ArrayRef<c10::IValue> arguments);
 
-    std::string key;                               // all but the addresses and the real numbers
-    c10::SmallVector<at::Tensor, 6> tensors;       // those on the device
+    std::string key;                                       // all but the addresses and the real numbers
+    c10::SmallVector<at::Tensor, 6> tensors;               // those on the device
     c10::SmallVector<std::pair<int64_t, double>, 4> reals; // each with its argument's position
     bool is_repeatable = true;
 

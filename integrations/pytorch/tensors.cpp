@@ -33,12 +33,6 @@ at::Tensor make_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides, std::o
     return at::detail::empty_strided_generic(sizes, strides, allocator(), kTensorKeys, c10::dtype_or_default(type));
 }
 
-// Zeros with no memory, for forward derivatives.
-at::Tensor make_zeros(c10::IntArrayRef sizes, std::optional<c10::ScalarType> type, std::optional<c10::Layout> layout,
-                      std::optional<c10::Device> device, std::optional<bool> is_pinned) {
-    return at::native::_efficientzerotensor(sizes, type, layout, checked_device(layout, device, is_pinned), is_pinned);
-}
-
 // The storage grows first, so that a failure leaves the tensor as it was.
 void make_room(const c10::Storage &storage, c10::IntArrayRef sizes, size_t bytes) {
     if (c10::multiply_integers(sizes) && bytes > storage.nbytes())
@@ -90,7 +84,6 @@ void record_stream(at::Tensor &, c10::Stream) {}
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     library.impl("empty.memory_format", TORCH_FN(make_empty));
     library.impl("empty_strided", TORCH_FN(make_strided));
-    library.impl("_efficientzerotensor", TORCH_FN(make_zeros));
     library.impl("resize_", TORCH_FN(resize));
     library.impl("set_", TORCH_FN(set_nothing));
     library.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));

@@ -1,7 +1,7 @@
-"""PyTorch's OpInfo entries on the device, against the CPU: `./dev test pytorch ops [--all] [PATTERN]`.
+"""PyTorch's OpInfo entries on the device, against the CPU: `./dev test opinfo [--all | PATTERN]`.
 
-An entry passes if every sample agrees, gradients included. One that needs a missing operator lowers the share that
-passes. A wrong answer, or any other error, fails the run.
+An entry passes if every sample agrees, with its gradients and its in-place and `out=` forms. One that needs a missing
+operator lowers the share that passes. A wrong answer, or any other error, fails the run.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import sys
 import traceback
 import warnings
 from functools import partial
+from itertools import product
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
@@ -22,12 +23,14 @@ import gradcl.torch
 SAMPLE, SAMPLES_OF_EACH = 24, 3
 REQUIRED_SHARE = 0.8
 LEFT_OUT = {
-    "linear algebra": r"linalg\..*|cholesky.*|.*svd.*|pca_lowrank|qr|lu(_.*)?|geqrf|ormqr|pinverse|logdet|matrix_exp|triangular_solve",
+    "linear algebra": r"linalg\..*|cholesky.*|.*svd.*|pca_lowrank|qr|lu(_.*)?"
+    "|geqrf|ormqr|pinverse|logdet|matrix_exp|triangular_solve",
     "transforms": r"fft\..*|i?stft",
     "special functions": r"special\..*|.*gamma.*|i0",
     "sparse": r"sparse\..*|to_sparse",
     "complex": r"c(float|double|half)|complex|polar|view_as_complex",
-    "random": r"rand.*|bernoulli|cauchy|exponential|geometric|log_normal|multinomial|normal.*|uniform|.*dropout.*|.*rrelu|.*fractional_max_pool.*",
+    "random": r"rand.*|bernoulli|cauchy|exponential|geometric|log_normal|multinomial|normal.*|uniform"
+    "|.*dropout.*|.*rrelu|.*fractional_max_pool.*",
     "uninitialised": r"(new_)?empty.*|resize_|resize_as_",
     "CUDA's alone": r"jiterator.*",
 }
@@ -38,7 +41,9 @@ def name_of(entry):
 
 
 def counts(entry):
-    return torch.float32 in entry.supported_dtypes("cpu") and not re.fullmatch("|".join(LEFT_OUT.values()), name_of(entry))
+    return torch.float32 in entry.supported_dtypes("cpu") and not re.fullmatch(
+        "|".join(LEFT_OUT.values()), name_of(entry)
+    )
 
 
 def moved(value, device):
@@ -58,11 +63,32 @@ def in_float64(value):
     return value.double().requires_grad_(value.requires_grad) if is_real else value
 
 
-def evaluate(entry, sample, device, order):
-    """The results, and their derivatives up to `order` for fixed random slopes."""
+def arguments(entry, sample, device):
     x, args, kwargs = tree_map(lambda value: moved(value, device), (sample.input, sample.args, sample.kwargs))
-    if entry.name == "tensor_split":  # PyTorch wants these indices on the CPU
-        args = sample.args
+    return x, sample.args if entry.name == "tensor_split" else args, kwargs  # PyTorch wants those indices on the CPU
+
+
+@torch.no_grad()
+def in_place(entry, sample, device):
+    x, args, kwargs = arguments(entry, sample, device)
+    entry.inplace_variant(x, *args, **kwargs)
+    return [x]
+
+
+@torch.no_grad()
+def into_out(entry, sample, device):
+    """The first output has gaps, and any others have to be resized."""
+    x, args, kwargs = arguments(entry, sample, device)
+    results = entry.op(x, *args, **kwargs)
+    first, *others = tree_leaves(results)
+    outs = [first.new_zeros(*first.shape, 2)[..., 0], *(other.new_empty(0) for other in others)]
+    entry.op(x, *args, **kwargs, out=outs[0] if isinstance(results, torch.Tensor) else outs)
+    return outs
+
+
+def with_derivatives(order, entry, sample, device):
+    """The results, and their derivatives up to `order` for fixed random slopes."""
+    x, args, kwargs = arguments(entry, sample, device)
     found = [entry.op(x, *args, **kwargs)]
     leaves = [leaf for leaf in tree_leaves((x, args, kwargs)) if getattr(leaf, "requires_grad", False)]
     outputs = sample.output_process_fn_grad(found[0])
@@ -98,7 +124,9 @@ def largest(x):
 
 
 def is_random(entry, sample):
-    return bool(sample.args[9] if entry.name.endswith("multi_head_attention_forward") else sample.kwargs.get("dropout_p"))
+    return bool(
+        sample.args[9] if entry.name.endswith("multi_head_attention_forward") else sample.kwargs.get("dropout_p")
+    )
 
 
 def brief(sample):
@@ -111,22 +139,29 @@ def check(entry, options):
     dtype = getattr(torch, options.dtype)
     order = options.order if entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu") else 0
     order = min(order, 2 if entry.supports_gradgrad else 1)
-    samples = [sample for sample in entry.sample_inputs("cpu", dtype, requires_grad=bool(order)) if not is_random(entry, sample)]
+    samples = [
+        sample
+        for sample in entry.sample_inputs("cpu", dtype, requires_grad=bool(order))
+        if not is_random(entry, sample)
+    ]
     if options.samples and len(samples) > options.samples:
         samples = random.Random(options.seed).sample(samples, options.samples)
-    for sample in samples:
+    forms = [partial(with_derivatives, order)] * 2  # the second is a replay
+    forms += [in_place] * bool(entry.inplace_variant) + [into_out] * entry.supports_out
+    for sample, form in product([sample.noncontiguous() if options.strided else sample for sample in samples], forms):
         try:
-            want = evaluate(entry, sample, "cpu", order)
-        except (RuntimeError, NotImplementedError):
+            want = form(entry, sample, "cpu")
+        except (RuntimeError, TypeError):
             continue
         try:
-            exact = partial(evaluate, entry, sample.transform(in_float64), "cpu", order)
-            compare(evaluate(entry, sample, "gradcl", order), want, exact)
+            compare(form(entry, sample, "gradcl"), want, lambda: form(entry, sample.transform(in_float64), "cpu"))  # noqa: B023
         except NotImplementedError as error:
             return "missing", str(error).partition(". With")[0]
         except Exception as error:
             details = traceback.format_exc(-3) if options.verbose else " ".join(str(error).split())[:300]
-            return "wrong" if isinstance(error, AssertionError) else "error", f"{details}\n    {brief(sample)}"
+            return "wrong" if isinstance(
+                error, AssertionError
+            ) else "error", f"{getattr(form, '__name__', '')} {details}\n    {brief(sample)}"
     return "passed", ""
 
 
@@ -138,6 +173,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--order", type=int, default=1, help="of the derivatives")
+    parser.add_argument("--strided", action="store_true", help="give the inputs gaps")
     parser.add_argument("--part", default="0/1", help="such as 1/2, for the second of two processes")
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()

@@ -49,8 +49,12 @@ def train(model, batches, wrap=lambda model: model, optimizer=lambda weights: to
 
 
 def compare_training(model, batches, wrap=lambda model: model, tolerance=1e-4, **options):
-    assert_agree(train(copy.deepcopy(model).to("gradcl"), batches, wrap, **options), train(model, batches, **options), tolerance)
+    assert_agree(
+        train(copy.deepcopy(model).to("gradcl"), batches, wrap, **options), train(model, batches, **options), tolerance
+    )
 
 
 def run_script(text, **options):
-    return subprocess.run([sys.executable, "-B", "-c", textwrap.dedent(text)], capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(
+        [sys.executable, "-B", "-c", textwrap.dedent(text)], capture_output=True, text=True, timeout=120, **options
+    )

@@ -54,13 +54,20 @@ class Compile(unittest.TestCase):
         chance = random.Random(1)
 
         def random_view():
-            axis, other, start, step = chance.randrange(3), chance.randrange(3), chance.randrange(2), chance.randint(1, 2)
-            return chance.choice((
-                lambda x: x.transpose(axis, other),
-                lambda x: x[(slice(None),) * axis + (slice(min(start, x.shape[axis] - 1), None, step),)],
-                lambda x: x.reshape(x.shape[::-1]),
-                lambda x: x.select(axis, -1).expand(2, -1, -1),
-            ))
+            axis, other, start, step = (
+                chance.randrange(3),
+                chance.randrange(3),
+                chance.randrange(2),
+                chance.randint(1, 2),
+            )
+            return chance.choice(
+                (
+                    lambda x: x.transpose(axis, other),
+                    lambda x: x[(slice(None),) * axis + (slice(min(start, x.shape[axis] - 1), None, step),)],
+                    lambda x: x.reshape(x.shape[::-1]),
+                    lambda x: x.select(axis, -1).expand(2, -1, -1),
+                )
+            )
 
         chains = [[random_view() for _ in range(3)] for _ in range(12)]
 

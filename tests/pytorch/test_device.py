@@ -163,7 +163,9 @@ class Files(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "saved.pt")
             path.write_bytes(saved.getvalue())
-            done = run_script(f"import torch; print(torch.load({str(path)!r}, map_location='cpu')['part'].sum().item())")
+            done = run_script(
+                f"import torch; print(torch.load({str(path)!r}, map_location='cpu')['part'].sum().item())"
+            )
             self.assertEqual(done.stdout, "54.0\n", done.stderr)
             torch.save(host, path)
             assert_agree(torch.load(path, map_location="gradcl"), host)
@@ -228,7 +230,11 @@ class Errors(unittest.TestCase):
 
     def test_an_index_out_of_range_is_raised_by_the_next_wait(self):
         table, places = torch.ones(3, 2, device="gradcl"), torch.tensor([0, 3], device="gradcl")
-        for read in (table.__getitem__, lambda i: nn.functional.embedding(i, table), lambda i: nn.functional.nll_loss(table.T, i)):
+        for read in (
+            table.__getitem__,
+            lambda i: nn.functional.embedding(i, table),
+            lambda i: nn.functional.nll_loss(table.T, i),
+        ):
             for _ in range(2):
                 read(places)
                 with self.assertRaisesRegex(IndexError, "out of range"):

@@ -84,7 +84,10 @@ class Ranks(unittest.TestCase):
         """torchrun would stop the survivor itself, so these are started without it."""
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-B", __file__, f"{folder}/store"]
-            ranks = [subprocess.Popen(command, env=os.environ | {"RANK": rank}, stderr=subprocess.PIPE, text=True) for rank in "01"]
+            ranks = [
+                subprocess.Popen(command, env=os.environ | {"RANK": rank}, stderr=subprocess.PIPE, text=True)
+                for rank in "01"
+            ]
             for rank in ranks:
                 self.addCleanup(rank.kill)
             messages = [rank.communicate(timeout=300)[1] for rank in ranks]

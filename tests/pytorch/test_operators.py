@@ -76,7 +76,9 @@ class Elementwise(Case):
 
 class Layers(Case):
     def test_channels_last_is_kept(self):
-        model = nn.Sequential(nn.Conv2d(4, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Upsample(scale_factor=2))
+        model = nn.Sequential(
+            nn.Conv2d(4, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Upsample(scale_factor=2)
+        )
         x = torch.randn(2, 4, 6, 6).to(memory_format=torch.channels_last)
         compare_training(model, [x, x])
         self.assertEqual(model(x).stride(), model.to("gradcl")(x.to("gradcl")).stride())
@@ -106,6 +108,7 @@ class Layers(Case):
         for kind, options in (
             (torch.optim.Adam, {"weight_decay": 0.1, "amsgrad": True, "maximize": True}),
             (torch.optim.AdamW, {}),
+            (torch.optim.Adagrad, {"lr_decay": 0.5}),
             (torch.optim.SGD, {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
         ):
             with self.subTest(kind):

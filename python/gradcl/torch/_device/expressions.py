@@ -31,7 +31,7 @@ def kind_of(dtype: torch.dtype) -> int:
 
 
 def promoted(values: Iterable[Any]) -> torch.dtype:
-    """Tensors with axes come before those with none, and those before numbers, unless the later are of a higher kind."""
+    """Tensors with axes outrank those with none, and those outrank numbers, but for a type of a higher kind."""
     ranks: tuple[list[torch.dtype], ...] = [], [], []
     for value in values:
         if isinstance(value, Tensor):
@@ -106,11 +106,15 @@ def run_on_any_rank(op: str, outputs: dict[str, Tensor], inputs: dict[str, Tenso
         return
     axis = sizes.index(min(sizes))
     for i in range(sizes[axis]):
-        parts = [{name: whole.expand(sizes).select(axis, i) for name, whole in side.items()} for side in (outputs, inputs)]
+        parts = [
+            {name: whole.expand(sizes).select(axis, i) for name, whole in side.items()} for side in (outputs, inputs)
+        ]
         run_on_any_rank(op, *parts, **options)
 
 
-def compute_into(outputs: Sequence[Tensor], formula: str, dtype: torch.dtype, raw: Iterable[str] = (), **operands: Any) -> Any:
+def compute_into(
+    outputs: Sequence[Tensor], formula: str, dtype: torch.dtype, raw: Iterable[str] = (), **operands: Any
+) -> Any:
     """A formula in gradcl's grammar, on named operands. Each is taken as `dtype`, but for the tensors in `raw`."""
     tensors: dict[str, Tensor] = {}
     scalars: dict[str, Any] = {}

@@ -32,4 +32,6 @@ def check_indices(op: str, indices: Tensor, size: int, may_be_negative: bool = F
         for name, function in (("lowest", "min"), ("highest", "max"))
     }
     condition = "logical_or(less(lowest, first), greater_equal(highest, size))"
-    raise_later(f"{op}: an index is out of range", condition, True, **extremes, first=-size * may_be_negative, size=size)
+    raise_later(
+        f"{op}: an index is out of range", condition, True, **extremes, first=-size * may_be_negative, size=size
+    )

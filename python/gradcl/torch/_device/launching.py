@@ -107,7 +107,7 @@ def is_in_the_way(source: Tensor, target: Tensor, works_in_place: bool) -> bool:
 
 
 def run(op: str, outputs: dict[str, Tensor | None], **keys: Any) -> Any:
-    """`keys` has the inputs, options and scalars by their names in the line; None is left out. Returns the first output."""
+    """Gives the first output. `keys` are the inputs, options and scalars, by their names. None is left out."""
     inputs, options = given(keys)
     written, _ = given(outputs)
     first = next(iter(written.values()))
@@ -118,7 +118,9 @@ def run(op: str, outputs: dict[str, Tensor | None], **keys: Any) -> Any:
         return first
     signature = signature_of(op)
     for name, source in inputs.items():
-        if name not in written and any(is_in_the_way(source, out, signature.works_in_place) for out in written.values()):
+        if name not in written and any(
+            is_in_the_way(source, out, signature.works_in_place) for out in written.values()
+        ):
             inputs[name] = source.clone()
     scalars = {name: options.pop(name) for name in SCALARS if name in options and name not in signature.keys}
     tensors = inputs | written
@@ -137,7 +139,9 @@ def seed_for(tensor: Tensor, generator: torch.Generator | None = None) -> float:
     return Passed(0, NEXT_SEED) if generator is None else float(glue.draw_seed(tensor.device, generator))
 
 
-def empty_in_order(like: Tensor, sizes: Sequence[int], order: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
+def empty_in_order(
+    like: Tensor, sizes: Sequence[int], order: Sequence[int], dtype: torch.dtype | None = None
+) -> Tensor:
     """`order` has the axes from the innermost."""
     strides, step = [0] * len(sizes), 1
     for axis in order:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from ... import _library as c
 from ..._device import Device, devices
 from .launching import glue
 
-DeviceLike = torch.device | str | int | None
+DeviceLike: TypeAlias = torch.device | str | int | None
 Event, Stream = torch.Event, torch.Stream
 current_device = torch.accelerator.current_device_index
 current_stream = default_stream = torch.accelerator.current_stream

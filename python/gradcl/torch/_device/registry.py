@@ -1,4 +1,4 @@
-"""The table of lowerings: ATen's operators as functions that run gradcl's. The in-place and `out=` forms are derived."""
+"""The table of lowerings: ATen's operators as functions that run gradcl's. In-place and `out=` forms are derived."""
 
 from __future__ import annotations
 
@@ -77,7 +77,9 @@ def passing_on(arguments: dict[str, Any], names: Collection[str]) -> dict[str, A
 
 
 def prepare_out(out: Tensor, sizes: Sequence[int], dtype: torch.dtype, may_resize: bool) -> Tensor:
-    require(torch.can_cast(dtype, out.dtype), f"result type {dtype} can't be cast to the desired output type {out.dtype}")
+    require(
+        torch.can_cast(dtype, out.dtype), f"result type {dtype} can't be cast to the desired output type {out.dtype}"
+    )
     require(not out.is_cpu, "Expected all tensors to be on the same device, but the output is on the CPU")
     if list(out.shape) != list(sizes):
         require(may_resize, f"output with shape {list(out.shape)} doesn't match the broadcast shape {list(sizes)}")

@@ -20,7 +20,9 @@ STRIDED, NO_AXES = 3, 4  # gradcl_layout
 Options = c.struct(struct_size=c_uint32, max_plans=c_uint32, stream=c_void_p, sibling=c_void_p)
 Port = c.struct(role=c_uint32, index=c_uint32, value=c_uint32)
 Binding = c.struct(value=c_uint32, reserved=c_uint32, buffer=c_void_p, offset=c_uint64, tensor=c_void_p)
-Args = c.struct(struct_size=c_uint32, binding_count=c_uint32, bindings=c_void_p, scalars=c_void_p, scalar_count=c_uint64)
+Args = c.struct(
+    struct_size=c_uint32, binding_count=c_uint32, bindings=c_void_p, scalars=c_void_p, scalar_count=c_uint64
+)
 
 create = c.function("graph_create", c_int, c_void_p, c_void_p, c_void_p)
 release = c.function("graph_release", None, c_void_p)
@@ -77,7 +79,9 @@ class Graph:
         """`places` has a value, and its offset in bytes from its tensor. Gives the profile, if there is one."""
         found = iter(glue.locate(tensors))
         rows = zip(places, found, found, strict=True)
-        bindings = (Binding * len(places))(*((value, 0, buffer, start + offset) for (value, offset), buffer, start in rows))
+        bindings = (Binding * len(places))(
+            *((value, 0, buffer, start + offset) for (value, offset), buffer, start in rows)
+        )
         args, text = byref(Args(ctypes.sizeof(Args), len(bindings), ctypes.addressof(bindings))), c_char_p(b"")
         c.check(profile(self.handle.pointer, args, byref(text)) if is_profiled else run(self.handle.pointer, args))
         glue.keep_pace(self.device, self.operator_count)

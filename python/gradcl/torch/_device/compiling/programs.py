@@ -140,7 +140,9 @@ class Builder:
             self.end_segment()
         self.tracer = self.tracer or Tracer(device)
         try:
-            self.traced[node] = self.tracer.trace(self.evaluate(node), *map_arg((node.args, node.kwargs), self.traced_value))
+            self.traced[node] = self.tracer.trace(
+                self.evaluate(node), *map_arg((node.args, node.kwargs), self.traced_value)
+            )
         except RuntimeError as error:  # if the call is at fault, running it says so
             logger.info("%s runs outside gradcl's graph: %s", node.target, error)
             return False

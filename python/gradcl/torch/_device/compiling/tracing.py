@@ -65,7 +65,9 @@ class Segment(NamedTuple):
 
     def run(self, given: list[Tensor]) -> list[Tensor]:
         device = self.graph.device
-        tensors = given + [torch.empty_strided(new.sizes, new.strides, dtype=new.dtype, device=device) for new in self.new]
+        tensors = given + [
+            torch.empty_strided(new.sizes, new.strides, dtype=new.dtype, device=device) for new in self.new
+        ]
         if any(storage >= len(given) for storage in self.bound):
             is_profiled = logger.isEnabledFor(logging.DEBUG)
             logger.debug("%s", self.graph.run(self.places, [tensors[storage] for storage in self.bound], is_profiled))
@@ -86,7 +88,9 @@ class Tracer:
     def twin(self, given: Tensor) -> Tensor:
         """A meta tensor that stands for the next given one."""
         count = given.untyped_storage().nbytes() // given.element_size()
-        twin = torch.empty(count, dtype=given.dtype, device="meta").as_strided(given.shape, given.stride(), given.storage_offset())
+        twin = torch.empty(count, dtype=given.dtype, device="meta").as_strided(
+            given.shape, given.stride(), given.storage_offset()
+        )
         self.twins[storage_of(twin)] = self.given_count, twin
         self.given_count += 1
         return twin

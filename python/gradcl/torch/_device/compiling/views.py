@@ -19,7 +19,9 @@ class Value:
         self.graph, self.number, self.sizes = graph, number, list(sizes)
 
     def resized(self, kind: str, sizes: Sequence[int]) -> Value:
-        return self if list(sizes) == self.sizes else Value(self.graph, self.graph.view(kind, self.number, sizes), sizes)
+        return (
+            self if list(sizes) == self.sizes else Value(self.graph, self.graph.view(kind, self.number, sizes), sizes)
+        )
 
     def transposed(self, axes: Sequence[int]) -> Value:
         if list(axes) == sorted(axes):
@@ -50,11 +52,17 @@ def view_of(whole: Tensor, value: Value, view: Tensor) -> Value:
     value, order = value.transposed(memory_order(whole)), memory_order(view)
     lengths = [view.shape[axis] if view.stride(axis) else 1 for axis in order]
     if math.prod(lengths) < whole.numel():
-        steps = [whole.numel(), *(view.stride(axis) for axis, length in zip(order, lengths, strict=True) if length > 1), 1]
+        steps = [
+            whole.numel(),
+            *(view.stride(axis) for axis, length in zip(order, lengths, strict=True) if length > 1),
+            1,
+        ]
         grid = [outer // inner for outer, inner in pairwise(steps)]
         starts = [view.storage_offset() % outer // inner for outer, inner in pairwise(steps)]
         taken = [*(length for length in lengths if length > 1), 1]
-        if math.prod(grid) != whole.numel() or any(start + length > size for start, length, size in zip(starts, taken, grid, strict=True)):
+        if math.prod(grid) != whole.numel() or any(
+            start + length > size for start, length, size in zip(starts, taken, grid, strict=True)
+        ):
             raise NotImplementedError("these strides are not those of a slice")
         value = value.resized("reshape", grid).sliced(starts, taken)
     elif not is_whole(view.as_strided(lengths, [view.stride(axis) for axis in order])):

@@ -1,51 +1,7 @@
 """Importing this fills the registry. Each module has one family of ATen's operators."""
 
-from . import (
-    attention,
-    bags,
-    convolution,
-    counting,
-    creation,
-    decomposed,
-    distances,
-    elementwise,
-    indexing,
-    losses,
-    movement,
-    norms,
-    optimizers,
-    pooling,
-    products,
-    random,
-    recurrent,
-    reductions,
-    resampling,
-    scans,
-    scattering,
-    sorting,
-)
+import importlib
+import pkgutil
 
-__all__ = [
-    "attention",
-    "bags",
-    "convolution",
-    "counting",
-    "creation",
-    "decomposed",
-    "distances",
-    "elementwise",
-    "indexing",
-    "losses",
-    "movement",
-    "norms",
-    "optimizers",
-    "pooling",
-    "products",
-    "random",
-    "recurrent",
-    "reductions",
-    "resampling",
-    "scans",
-    "scattering",
-    "sorting",
-]
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f".{module.name}", __name__)

@@ -11,38 +11,86 @@ from torch.nn import functional
 from ..launching import empty_in_order, glue, run
 from ..registry import lowers
 
-Optional = Tensor | None
 
-
-def attention_keys(query: Tensor, key: Tensor, value: Tensor, mask: Optional, dropout: float, is_causal: bool, scale: float | None, seed: Tensor) -> dict[str, Any]:
+def attention_keys(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    dropout: float,
+    is_causal: bool,
+    scale: float | None,
+    seed: Tensor,
+) -> dict[str, Any]:
     keys = {"query": query, "key": key, "value": value, "mask": mask, "causal": is_causal, "scale": scale}
     return keys | {"dropout": dropout, "seed": int(seed)} if dropout else keys
 
 
 def empty_like_heads(like: Tensor, depth: int) -> Tensor:
     """Heads lie inside positions if they do in `like`, so that joining them again moves nothing."""
-    return empty_in_order(like, (*like.shape[:3], depth), (3, 1, 2, 0) if like.stride(1) < like.stride(2) else (3, 2, 1, 0))
+    return empty_in_order(
+        like, (*like.shape[:3], depth), (3, 1, 2, 0) if like.stride(1) < like.stride(2) else (3, 2, 1, 0)
+    )
 
 
 @lowers("_scaled_dot_product_fused_attention_overrideable")
-def attention(query: Tensor, key: Tensor, value: Tensor, mask: Optional, dropout: float, is_causal: bool, _: bool, scale: float | None) -> tuple[Any, ...]:
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    dropout: float,
+    is_causal: bool,
+    _: bool,
+    scale: float | None,
+) -> tuple[Any, ...]:
     # The gradient needs the seed on the host. With no dropout, nothing is there, and the call can be replayed.
-    seed = torch.tensor(glue.draw_seed(query.device, None), device="cpu") if dropout else query.new_empty((), dtype=torch.int64)
+    seed = (
+        torch.tensor(glue.draw_seed(query.device, None), device="cpu")
+        if dropout
+        else query.new_empty((), dtype=torch.int64)
+    )
     y, log_sum = empty_like_heads(query, value.shape[3]), query.new_empty(query.shape[:3], dtype=torch.float32)
-    run("attention", {"y": y, "log_sum": log_sum}, **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed))
+    run(
+        "attention",
+        {"y": y, "log_sum": log_sum},
+        **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed),
+    )
     return y, log_sum, None, None, query.shape[2], key.shape[2], seed, query.new_empty((), dtype=torch.int64), None
 
 
 @lowers("_scaled_dot_product_fused_attention_overrideable_backward")
-def attention_backward(dy: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Optional, _: Any, y: Tensor, log_sum: Tensor, *options: Any) -> tuple[Optional, ...]:
+def attention_backward(
+    dy: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    _: Any,
+    y: Tensor,
+    log_sum: Tensor,
+    *options: Any,
+) -> tuple[Tensor | None, ...]:
     dropout, is_causal, seed, _, scale = options[4:]
-    outputs = {name: empty_like_heads(like, like.shape[3]) for name, like in (("dquery", query), ("dkey", key), ("dvalue", value))}
-    run("attention_grad", outputs, dy=dy, y=y, log_sum=log_sum, **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed))
+    outputs = {
+        name: empty_like_heads(like, like.shape[3])
+        for name, like in (("dquery", query), ("dkey", key), ("dvalue", value))
+    }
+    run(
+        "attention_grad",
+        outputs,
+        dy=dy,
+        y=y,
+        log_sum=log_sum,
+        **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed),
+    )
     return *outputs.values(), None
 
 
 @lowers("_native_multi_head_attention")
-def multi_head_attention(query: Tensor, key: Tensor, value: Tensor, width: int, heads: int, *rest: Any) -> tuple[Tensor, Optional]:
+def multi_head_attention(
+    query: Tensor, key: Tensor, value: Tensor, width: int, heads: int, *rest: Any
+) -> tuple[Tensor, Tensor | None]:
     in_weight, in_bias, out_weight, out_bias, hidden, gives_weights, averages, mask_type = rest
     sources = zip((query, key, value), in_weight.chunk(3), in_bias.chunk(3), strict=True)
     query, key, value = (functional.linear(*parts).unflatten(2, (heads, -1)).transpose(1, 2) for parts in sources)
@@ -60,7 +108,13 @@ def multi_head_attention(query: Tensor, key: Tensor, value: Tensor, width: int, 
 
 @lowers("_transformer_encoder_layer_fwd")
 def encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
-    projections, (uses_gelu, norm_first, epsilon), norms, feed, (mask, mask_type) = rest[:4], rest[4:7], rest[7:11], rest[11:15], rest[15:]
+    projections, (uses_gelu, norm_first, epsilon), norms, feed, (mask, mask_type) = (
+        rest[:4],
+        rest[4:7],
+        rest[7:11],
+        rest[11:15],
+        rest[15:],
+    )
     activation = functional.gelu if uses_gelu else functional.relu
     blocks = (
         lambda h: multi_head_attention(h, h, h, width, heads, *projections, mask, False, False, mask_type)[0],

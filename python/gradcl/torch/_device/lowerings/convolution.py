@@ -15,7 +15,9 @@ Ints = Sequence[int]
 LEAST_CHANNELS_LAST = 8  # in a graph; see docs/graph.md
 
 
-def describe(stride: Ints, pad: Ints, dilation: Ints, transposed: bool, output_pad: Ints, groups: int) -> tuple[str, dict[str, Any]]:
+def describe(
+    stride: Ints, pad: Ints, dilation: Ints, transposed: bool, output_pad: Ints, groups: int
+) -> tuple[str, dict[str, Any]]:
     keys = {"stride": stride, "pad": pad, "dilation": dilation, "groups": groups}
     return ("conv_transpose", keys | {"output_pad": output_pad}) if transposed else ("conv", keys)
 

@@ -51,7 +51,9 @@ def bincount(x: Tensor, weights: Tensor | None, least: int) -> Tensor:
         weights = torch.ones_like(x, dtype=torch.int64)
     elif weights.dtype != torch.float32:
         weights = weights.double()
-    return scattered(weights.new_zeros(max(int(x.max()) + 1 if len(x) else 0, least)), 0, x.long(), weights, "axis", "add")
+    return scattered(
+        weights.new_zeros(max(int(x.max()) + 1 if len(x) else 0, least)), 0, x.long(), weights, "axis", "add"
+    )
 
 
 @lowers("histc")

@@ -21,10 +21,13 @@ def unflagged(x: Tensor) -> Tensor:
     return torch._neg_view(x) if x.is_neg() else x
 
 
+def parts_of(x: Tensor) -> list[Tensor]:
+    return list(torch.view_as_real(x).unbind(-1)) if x.is_complex() else [x]
+
+
 def copy_complex(source: Tensor, target: Tensor) -> None:
     """Complex tensors can be stored and converted, so that checkpoints with them load."""
-    parts = torch.view_as_real(unflagged(source)).unbind(-1) if source.is_complex() else (unflagged(source),)
-    places = torch.view_as_real(unflagged(target)).unbind(-1) if target.is_complex() else (unflagged(target),)
+    parts, places = parts_of(unflagged(source)), parts_of(unflagged(target))
     is_negated = source.is_neg() != target.is_neg()
     places[0].copy_(-parts[0] if is_negated else parts[0])
     if len(places) > len(parts):
@@ -54,8 +57,18 @@ def copy(source: Tensor, target: Tensor, _: bool) -> Tensor:
 @lowers("fill_")
 def fill(self: Tensor, value: Any) -> Tensor:
     if not is_number(value):
-        require(not value.dim(), f"fill_ only supports 0-dimension value tensor but got tensor with {value.dim()} dimensions.")
-    target = self.as_strided([size if stride else min(size, 1) for size, stride in zip(self.shape, self.stride(), strict=True)], self.stride()) if 0 in self.stride() else self
+        require(
+            not value.dim(),
+            f"fill_ only supports 0-dimension value tensor but got tensor with {value.dim()} dimensions.",
+        )
+    target = (
+        self.as_strided(
+            [size if stride else min(size, 1) for size, stride in zip(self.shape, self.stride(), strict=True)],
+            self.stride(),
+        )
+        if 0 in self.stride()
+        else self
+    )
     if not is_number(value):
         target.copy_(value)
     elif self.is_complex():
@@ -73,11 +86,19 @@ def zero(self: Tensor) -> Tensor:
     return fill(self, 0)
 
 
+# PyTorch's zeros that have no memory are only a saving, for some derivatives.
+lowers("_efficientzerotensor")(lambda sizes, dtype, _, device, __: torch.zeros(sizes, dtype=dtype, device=device))
+
+
 @lowers("masked_fill", passes_on=["value"])
 def masked_fill(self: Tensor, mask: Tensor, value: Any, out: Tensor | None = None) -> Tensor:
     require(mask.dtype == torch.bool, f"masked_fill only supports boolean masks, but got dtype {mask.dtype}")
     require(is_number(value) or not value.dim(), "masked_fill only supports a 0-dimensional value tensor")
-    out = torch.empty_like(torch.broadcast_tensors(self, mask)[0], memory_format=torch.contiguous_format) if out is None else out
+    out = (
+        torch.empty_like(torch.broadcast_tensors(self, mask)[0], memory_format=torch.contiguous_format)
+        if out is None
+        else out
+    )
     return compute_into([out], "where(mask, value, self)", self.dtype, ["mask"], self=self, mask=mask, value=value)
 
 

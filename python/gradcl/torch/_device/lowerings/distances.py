@@ -19,9 +19,13 @@ def distances(a: Tensor, b: Tensor, power: float, _: int | None = None) -> Tenso
 
 @lowers("_cdist_backward")
 def distances_backward(dy: Tensor, a: Tensor, b: Tensor, power: float, y: Tensor) -> Tensor:
-    slope = "where(equal(abs(gap), far), 1, 0)" if math.isinf(power) else "pow(abs(gap) / far, power - 1)" if power else "0"
+    slope = (
+        "where(equal(abs(gap), far), 1, 0)" if math.isinf(power) else "pow(abs(gap) / far, power - 1)" if power else "0"
+    )
     formula = f"gap = a - b; where(equal(gap, 0), 0, dy * sign(gap) * {slope})"
-    return compute(formula, a=a.unsqueeze(-2), b=b.unsqueeze(-3), dy=dy.unsqueeze(-1), far=y.unsqueeze(-1), power=power).sum(-2)
+    return compute(
+        formula, a=a.unsqueeze(-2), b=b.unsqueeze(-3), dy=dy.unsqueeze(-1), far=y.unsqueeze(-1), power=power
+    ).sum(-2)
 
 
 def pairs_of(x: Tensor) -> tuple[Tensor, ...]:

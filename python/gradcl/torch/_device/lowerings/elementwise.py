@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -58,7 +59,13 @@ def nan_to_num(dtype: torch.dtype, nan: Any, posinf: Any, neginf: Any, **_: Any)
 
 def rounded(decimals: int = 0, **_: Any) -> str:
     scale = float(10 ** abs(decimals))
-    return f"round(self * {scale}) / {scale}" if decimals > 0 else f"round(self / {scale}) * {scale}" if decimals else "round(self)"
+    return (
+        f"round(self * {scale}) / {scale}"
+        if decimals > 0
+        else f"round(self / {scale}) * {scale}"
+        if decimals
+        else "round(self)"
+    )
 
 
 def elu_backward(is_result: bool, **_: Any) -> str:
@@ -68,7 +75,9 @@ def elu_backward(is_result: bool, **_: Any) -> str:
 
 def logit_backward(eps: float | None, **_: Any) -> str:
     low, outside = (0, "nan") if eps is None else ("eps", 0)
-    return f"where(logical_or(less(self, {low}), greater(self, 1 - {low})), {outside}, grad_output / (self * (1 - self)))"
+    return (
+        f"where(logical_or(less(self, {low}), greater(self, 1 - {low})), {outside}, grad_output / (self * (1 - self)))"
+    )
 
 
 def log_of_sum(exp: str, scale: float) -> str:
@@ -76,16 +85,15 @@ def log_of_sum(exp: str, scale: float) -> str:
     return f"top = maximum(self, other); where(logical_and(is_inf(self), equal(self, other)), self, {total})"
 
 
-# Winitzki's estimate, and three of Newton's steps. Near 1, erfc keeps the digits that erf loses.
-INVERSE_ERF = (
-    "a = abs(self); l = log1p(-a) + log1p(a); m = 4.33075 + l / 2; r0 = where(less(a, 0.1), a * 0.886227, "
-    "sqrt(sqrt(m * m - l / 0.147) - m));"
-    + "".join(
-        f"r{i + 1} = r{i} - where(less(a, 0.5), erf(r{i}) - a, 1 - a - erfc(r{i})) * 0.886226925452758 * exp(r{i} * r{i});"
-        for i in range(3)
-    )
-    + "copysign(where(equal(a, 1), inf, r3), self)"
-)
+def inverse_erf(**_: Any) -> str:
+    """Winitzki's estimate, and three of Newton's steps. Near 1, erfc keeps the digits that erf loses."""
+    formula = "a = abs(self); l = log1p(-a) + log1p(a); m = 4.33075 + l / 2;"
+    formula += "r0 = where(less(a, 0.1), a * 0.886227, sqrt(sqrt(m * m - l / 0.147) - m));"
+    for old, new in pairwise(("r0", "r1", "r2", "r3")):
+        excess = f"where(less(a, 0.5), erf({old}) - a, 1 - a - erfc({old}))"
+        formula += f"{new} = {old} - {excess} * {math.sqrt(math.pi) / 2} * exp(square({old}));"
+    return formula + "copysign(where(equal(a, 1), inf, r3), self)"
+
 
 # The result has the promoted type.
 PROMOTING: dict[str, Formula] = {
@@ -160,7 +168,7 @@ REAL: dict[str, Formula] = {
     },
     "atan2": "atan2(self, other)",
     "copysign": "copysign(self, other)",
-    "erfinv": INVERSE_ERF,
+    "erfinv": inverse_erf,
     "angle": f"where(is_nan(self), self, where(less(self, 0), {math.pi}, 0))",
     "deg2rad": f"self * {DEGREE}",
     "rad2deg": f"self * {1 / DEGREE}",
@@ -197,7 +205,9 @@ def lower(name: str, formula: Formula, in_place: bool, arguments: dict[str, Any]
     if name in REAL or (name == "div" and not arguments.get("rounding_mode")):
         dtype = as_real(dtype)
     if isinstance(arguments.get("alpha"), float):
-        require(dtype.is_floating_point, "For integral input tensors, argument alpha must not be a floating point number.")
+        require(
+            dtype.is_floating_point, "For integral input tensors, argument alpha must not be a floating point number."
+        )
     operands = passing_on(arguments, arguments)
     if name in TESTING and dtype in HALVES:  # a number is compared as the tensor would hold it
         operands = {key: torch.tensor(float(x), dtype=dtype) if is_number(x) else x for key, x in arguments.items()}

@@ -15,7 +15,9 @@ def is_last(x: Tensor) -> bool:
     return x.dim() in (4, 5) and suggests_last(x)
 
 
-def empty_image(like: Tensor, sizes: Sequence[int], last: bool | None = None, dtype: torch.dtype | None = None) -> Tensor:
+def empty_image(
+    like: Tensor, sizes: Sequence[int], last: bool | None = None, dtype: torch.dtype | None = None
+) -> Tensor:
     return empty_in_order(like, sizes, innermost_first(len(sizes), is_last(like) if last is None else last), dtype)
 
 

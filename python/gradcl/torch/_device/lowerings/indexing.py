@@ -16,7 +16,11 @@ from .creation import counted
 
 def pick(x: Tensor, axis: int, indices: Tensor) -> Tensor:
     """As NumPy's `take`, with no check of the indices."""
-    y = x.new_empty(*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]) if indices.dim() or x.dim() > 1 else x.new_empty(())
+    y = (
+        x.new_empty(*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+        if indices.dim() or x.dim() > 1
+        else x.new_empty(())
+    )
     return run("gather", {"y": y}, x=x, indices=indices, axis=axis)
 
 
@@ -71,7 +75,9 @@ def look_up(op: str, x: Tensor, given: Sequence[Tensor | None]) -> Lookup:
     for index in given:
         if index is not None and index.dtype in (torch.bool, torch.uint8):
             if index.shape != x.shape[axis : axis + index.dim()]:
-                raise IndexError(f"The shape of the mask {list(index.shape)} does not match that of the tensor {list(x.shape)}")
+                raise IndexError(
+                    f"The shape of the mask {list(index.shape)} does not match that of the tensor {list(x.shape)}"
+                )
             by_axis |= enumerate(index.nonzero().to(x.device).unbind(1), axis)
             axis += index.dim()
             continue
@@ -92,7 +98,9 @@ def look_up(op: str, x: Tensor, given: Sequence[Tensor | None]) -> Lookup:
     sizes = [x.shape[axis] for axis in others]
     sizes[first:first] = columns[0].shape
     indices = torch.stack(columns, -1) if len(columns) > 1 else columns[0].unsqueeze(-1)
-    return Lookup([*others[:first], *axes, *others[first:]], first, with_leading_axes(indices, x, others[:first]), sizes)
+    return Lookup(
+        [*others[:first], *axes, *others[first:]], first, with_leading_axes(indices, x, others[:first]), sizes
+    )
 
 
 def with_leading_axes(indices: Tensor, x: Tensor, axes: list[int]) -> Tensor:
@@ -137,7 +145,10 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 @lowers("masked_scatter")
 def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
-    require(mask.dtype == torch.bool and source.dtype == x.dtype, "masked_scatter needs a boolean mask, and a source of the tensor's type")
+    require(
+        mask.dtype == torch.bool and source.dtype == x.dtype,
+        "masked_scatter needs a boolean mask, and a source of the tensor's type",
+    )
     x, mask = torch.broadcast_tensors(x, mask)
     counts = mask.flatten().cumsum(0)
     check_indices("masked_scatter's source", counts[-1:], source.numel() + 1)

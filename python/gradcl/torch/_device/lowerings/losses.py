@@ -15,7 +15,6 @@ from ..registry import lowers
 from .creation import counted
 
 NONE, MEAN, SUM = range(3)  # ATen's reductions
-Optional = Tensor | None
 
 
 def reduced(terms: Tensor, reduction: int, dtype: torch.dtype) -> Tensor:
@@ -37,18 +36,33 @@ def fused_loss(function: str, formula: str, x: Tensor, target: Tensor, reduction
     if reduction == NONE or not (is_alike and x.numel() and x.dim()):
         return pointwise_loss(formula, reduction, x, target)
     y = x.new_empty(())
-    run("loss", {"y": with_axis(y)}, x=x, target=target, function=function, reduction="mean" if reduction == MEAN else "sum")
+    run(
+        "loss",
+        {"y": with_axis(y)},
+        x=x,
+        target=target,
+        function=function,
+        reduction="mean" if reduction == MEAN else "sum",
+    )
     return y
 
 
 lowers("mse_loss")(partial(fused_loss, "squared_error", "square(x - target)"))
-lowers("mse_loss_backward")(lambda dy, x, target, reduction: pointwise_backward("2 * (x - target)", reduction, dy, x, target))
+lowers("mse_loss_backward")(
+    lambda dy, x, target, reduction: pointwise_backward("2 * (x - target)", reduction, dy, x, target)
+)
 
 
 def add_bent_loss(name: str, formula: str, slope: str) -> None:
     """One that is a square up to the distance `bend`, and linear past it."""
-    lowers(name)(lambda x, target, reduction, bend: pointwise_loss(f"d = abs(x - target); {formula}", reduction, x, target, bend=bend))
-    lowers(f"{name}_backward")(lambda dy, x, target, reduction, bend: pointwise_backward(slope, reduction, dy, x, target, bend=bend))
+    lowers(name)(
+        lambda x, target, reduction, bend: pointwise_loss(
+            f"d = abs(x - target); {formula}", reduction, x, target, bend=bend
+        )
+    )
+    lowers(f"{name}_backward")(
+        lambda dy, x, target, reduction, bend: pointwise_backward(slope, reduction, dy, x, target, bend=bend)
+    )
 
 
 add_bent_loss("huber_loss", "where(less(d, bend), d * d / 2, bend * (d - bend / 2))", "clip(x - target, -bend, bend)")
@@ -60,21 +74,27 @@ add_bent_loss(
 
 
 @lowers("binary_cross_entropy")
-def binary_cross_entropy(x: Tensor, target: Tensor, weight: Optional, reduction: int) -> Tensor:
+def binary_cross_entropy(x: Tensor, target: Tensor, weight: Tensor | None, reduction: int) -> Tensor:
     is_inside = compute("logical_and(greater_equal(x, 0), less_equal(x, 1))", torch.bool, x=x).all()
-    raise_later("binary_cross_entropy: all elements of input should be between 0 and 1", "logical_not(holds)", holds=is_inside)
+    raise_later(
+        "binary_cross_entropy: all elements of input should be between 0 and 1", "logical_not(holds)", holds=is_inside
+    )
     formula = "weight * ((target - 1) * maximum(log1p(-x), -100) - target * maximum(log(x), -100))"
     return pointwise_loss(formula, reduction, x, target, weight=1 if weight is None else weight)
 
 
 @lowers("binary_cross_entropy_backward")
-def binary_cross_entropy_backward(dy: Tensor, x: Tensor, target: Tensor, weight: Optional, reduction: int) -> Tensor:
+def binary_cross_entropy_backward(
+    dy: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int
+) -> Tensor:
     slope = "weight * (x - target) / maximum((1 - x) * x, 1e-12)"
     return pointwise_backward(slope, reduction, dy, x, target, weight=1 if weight is None else weight)
 
 
 @lowers("binary_cross_entropy_with_logits")
-def binary_cross_entropy_with_logits(x: Tensor, target: Tensor, weight: Optional, positive: Optional, reduction: int) -> Tensor:
+def binary_cross_entropy_with_logits(
+    x: Tensor, target: Tensor, weight: Tensor | None, positive: Tensor | None, reduction: int
+) -> Tensor:
     if weight is None and positive is None:
         return fused_loss("binary_cross_entropy", "(1 - target) * x - log_sigmoid(x)", x, target, reduction)
     formula = "weight * ((1 - target) * x - log_sigmoid(x) * (1 + (positive - 1) * target))"
@@ -82,8 +102,8 @@ def binary_cross_entropy_with_logits(x: Tensor, target: Tensor, weight: Optional
     return pointwise_loss(formula, reduction, x, target, **factors)
 
 
-def weigh_labels(x: Tensor, labels: Tensor, weight: Optional, ignored: int) -> tuple[int, Tensor, Tensor, Tensor]:
-    """The classes' axis, and with that kept: which labels count, the labels with 0 for the others, and their weights."""
+def weigh_labels(x: Tensor, labels: Tensor, weight: Tensor | None, ignored: int) -> tuple[int, Tensor, Tensor, Tensor]:
+    """The classes' axis, which the rest keep; which labels count; the labels, or 0 where not; and their weights."""
     axis = min(x.dim() - 1, 1)
     sizes = [1 if i == axis else size for i, size in enumerate(x.shape)]
     is_fit = list(labels.shape) == sizes[:axis] + sizes[axis + 1 :] or (x.dim() == 1 and labels.numel() == 1)
@@ -94,12 +114,21 @@ def weigh_labels(x: Tensor, labels: Tensor, weight: Optional, ignored: int) -> t
     formula = "y = not_equal(label, ignored); y1 = where(y, label, 0)"
     compute_into([counts, classes], formula, torch.int64, label=labels.reshape(sizes), ignored=ignored)
     factor = 1.0 if weight is None else run("gather", {"y": weight.new_empty(sizes)}, x=weight, indices=classes)
-    weights = compute_into([x.new_empty(sizes, dtype=widened(x.dtype))], "where(counts, factor, 0)", x.dtype, ["counts"], counts=counts, factor=factor)
+    weights = compute_into(
+        [x.new_empty(sizes, dtype=widened(x.dtype))],
+        "where(counts, factor, 0)",
+        x.dtype,
+        ["counts"],
+        counts=counts,
+        factor=factor,
+    )
     return axis, counts, classes, weights
 
 
 @lowers("nll_loss_forward", "nll_loss2d_forward")
-def negative_log_likelihood(x: Tensor, labels: Tensor, weight: Optional, reduction: int, ignored: int) -> tuple[Tensor, Tensor]:
+def negative_log_likelihood(
+    x: Tensor, labels: Tensor, weight: Tensor | None, reduction: int, ignored: int
+) -> tuple[Tensor, Tensor]:
     axis, counts, classes, weights = weigh_labels(x, labels, weight, ignored)
     check_indices("nll_loss", classes, x.shape[axis])
     picked = run("gather", {"y": x.new_empty(classes.shape)}, x=x, indices=classes, form="elements", axis=axis)
@@ -107,11 +136,15 @@ def negative_log_likelihood(x: Tensor, labels: Tensor, weight: Optional, reducti
     if reduction == NONE:
         return terms.squeeze(axis).to(x.dtype), x.new_zeros(()) if axis else weights.sum().to(x.dtype)
     total = weights.sum()
-    return compute("sum / total" if reduction == MEAN else "sum", x.dtype, sum=terms.sum(), total=total), total.to(x.dtype)
+    return compute("sum / total" if reduction == MEAN else "sum", x.dtype, sum=terms.sum(), total=total), total.to(
+        x.dtype
+    )
 
 
 @lowers("nll_loss_backward", "nll_loss2d_backward")
-def negative_log_likelihood_backward(dy: Tensor, x: Tensor, labels: Tensor, weight: Optional, reduction: int, ignored: int, total: Tensor) -> Tensor:
+def negative_log_likelihood_backward(
+    dy: Tensor, x: Tensor, labels: Tensor, weight: Tensor | None, reduction: int, ignored: int, total: Tensor
+) -> Tensor:
     axis, counts, classes, weights = weigh_labels(x, labels, weight, ignored)
     dy = dy.reshape(classes.shape if reduction == NONE else ())
     formula = f"where(counts, -dy * weights{' / total' if reduction == MEAN else ''}, 0)"
@@ -128,7 +161,9 @@ def margin_gradient(slopes: Tensor, dy: Tensor, x: Tensor, reduction: int) -> Te
 
 
 @lowers("multi_margin_loss_backward")
-def multi_margin_backward(dy: Tensor, x: Tensor, labels: Tensor, power: Any, margin: Any, weight: Optional, reduction: int) -> Tensor:
+def multi_margin_backward(
+    dy: Tensor, x: Tensor, labels: Tensor, power: Any, margin: Any, weight: Tensor | None, reduction: int
+) -> Tensor:
     rows, labels = torch.atleast_2d(x), labels.reshape(-1, 1)
     gaps = (margin - rows.gather(1, labels) + rows).scatter(1, labels, 0).relu()
     slopes = (gaps.sign() if power == 1 else 2 * gaps) * (1 if weight is None else weight[labels])
@@ -140,5 +175,9 @@ def multilabel_margin_backward(dy: Tensor, x: Tensor, labels: Tensor, reduction:
     rows, labels, is_label = torch.atleast_2d(x, labels, is_label)
     counts = (labels < 0).cumsum(1) == 0
     labels = labels * counts
-    is_close = (rows.gather(1, labels).unsqueeze(2) - rows.unsqueeze(1) < 1) & counts.unsqueeze(2) & (is_label == 0).unsqueeze(1)
+    is_close = (
+        (rows.gather(1, labels).unsqueeze(2) - rows.unsqueeze(1) < 1)
+        & counts.unsqueeze(2)
+        & (is_label == 0).unsqueeze(1)
+    )
     return margin_gradient(is_close.sum(1).scatter_add(1, labels, -is_close.sum(2)).to(x.dtype), dy, x, reduction)

@@ -30,7 +30,10 @@ def join(tensors: Sequence[Tensor], dim: int) -> Tensor:
     axis, sizes = axis_of(parts[0], dim), list(parts[0].shape)
     for part in parts:
         sizes[axis] = part.shape[axis] if part.dim() == len(sizes) else 0
-        require(list(part.shape) == sizes, f"Sizes of tensors must match except in dimension {axis}, but got {list(parts[0].shape)} and {list(part.shape)}")
+        require(
+            list(part.shape) == sizes,
+            f"Sizes of tensors must match except in dimension {axis}, but got {parts[0].shape} and {part.shape}",
+        )
     sizes[axis] = sum(part.shape[axis] for part in parts)
     y, start = empty_image(parts[0], sizes, all(map(is_last, parts)), dtype), 0
     parts = [part.to(dtype) for part in parts if part.numel()]
@@ -50,7 +53,9 @@ def flip(x: Tensor, dims: Ints) -> Tensor:
 
 @lowers("roll")
 def roll(x: Tensor, shifts: Ints, dims: Ints) -> Tensor:
-    require(len(shifts) == (len(dims) or 1), f"shifts and dimensions must align. shifts: {len(shifts)}, dims: {len(dims)}")
+    require(
+        len(shifts) == (len(dims) or 1), f"shifts and dimensions must align. shifts: {len(shifts)}, dims: {len(dims)}"
+    )
     if not x.numel():
         return x.clone()
     y = x if dims else x.flatten()
@@ -61,7 +66,10 @@ def roll(x: Tensor, shifts: Ints, dims: Ints) -> Tensor:
 
 @lowers("repeat")
 def repeat(x: Tensor, repeats: Ints) -> Tensor:
-    require(len(repeats) >= x.dim(), "Number of dimensions of repeat dims can not be smaller than number of dimensions of tensor")
+    require(
+        len(repeats) >= x.dim(),
+        "Number of dimensions of repeat dims can not be smaller than number of dimensions of tensor",
+    )
     x = x[(None,) * (len(repeats) - x.dim())]
     y = x.new_empty([size * times for size, times in zip(x.shape, repeats, strict=True)])
     return run("tile", {"y": y}, x=x, repeats=repeats) if repeats else y.copy_(x)

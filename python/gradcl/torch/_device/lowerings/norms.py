@@ -14,7 +14,6 @@ from ..registry import lowers
 from .images import empty_image
 
 Ints = Sequence[int]
-Optional = Tensor | None
 LEAST_EPSILON = 1e-37  # gradcl refuses 0
 
 
@@ -24,16 +23,20 @@ def positive(epsilon: float) -> float:
     return max(epsilon, LEAST_EPSILON)
 
 
-def affine(x: Tensor, sizes: Ints, w: Optional, bias: Optional) -> dict[str, Optional]:
+def affine(x: Tensor, sizes: Ints, w: Tensor | None, bias: Tensor | None) -> dict[str, Tensor | None]:
     """gradcl takes both or neither."""
     for given in (w, bias):
-        require(given is None or list(given.shape) == list(sizes), f"expected a weight and a bias of sizes {list(sizes)}")
+        require(
+            given is None or list(given.shape) == list(sizes), f"expected a weight and a bias of sizes {list(sizes)}"
+        )
     if w is None and bias is None:
         return {}
     return {"w": x.new_ones(sizes) if w is None else w, "bias": x.new_zeros(sizes) if bias is None else bias}
 
 
-def normalize(op: str, y: Tensor, sizes: Ints, epsilon: float, updated: dict[str, Tensor] | None = None, **keys: Any) -> tuple[Tensor, ...]:
+def normalize(
+    op: str, y: Tensor, sizes: Ints, epsilon: float, updated: dict[str, Tensor] | None = None, **keys: Any
+) -> tuple[Tensor, ...]:
     """`sizes` are those of the statistics."""
     mean, variance = (y.new_empty(sizes, dtype=torch.float32) for _ in range(2))
     outputs = {"y": y, "mean": None if op == "rms_norm" else mean, "variance": variance, **(updated or {})}
@@ -44,7 +47,9 @@ def normalize(op: str, y: Tensor, sizes: Ints, epsilon: float, updated: dict[str
     return y, mean, compute("rsqrt(variance + epsilon)", variance=variance, epsilon=epsilon)
 
 
-def gradients(op: str, dx: Tensor, w: Optional, sizes: Ints, wanted: Sequence[bool], **keys: Any) -> tuple[Optional, ...]:
+def gradients(
+    op: str, dx: Tensor, w: Tensor | None, sizes: Ints, wanted: Sequence[bool], **keys: Any
+) -> tuple[Tensor | None, ...]:
     """`sizes` are those of the weight."""
     found = [dx, *((dx if w is None else w).new_empty(sizes) for _ in wanted[1:])]
     if keys["variance"].numel() == dx.numel() and op != "rms_norm" and "inference" not in keys:
@@ -58,13 +63,22 @@ def gradients(op: str, dx: Tensor, w: Optional, sizes: Ints, wanted: Sequence[bo
     return tuple(gradient if is_wanted else None for gradient, is_wanted in zip(found, wanted, strict=True))
 
 
-def saved(mean: Optional, inverse_deviation: Tensor) -> dict[str, Any]:
+def saved(mean: Tensor | None, inverse_deviation: Tensor) -> dict[str, Any]:
     variance = compute("reciprocal(square(x))", torch.float32, x=inverse_deviation.float())
     return {"mean": mean if mean is None else mean.float(), "variance": variance, "epsilon": LEAST_EPSILON}
 
 
 @lowers("native_batch_norm", "_native_batch_norm_legit.default")
-def batch_norm(x: Tensor, w: Optional, bias: Optional, mean: Optional, variance: Optional, is_training: bool, momentum: float, epsilon: float) -> tuple[Tensor, ...]:
+def batch_norm(
+    x: Tensor,
+    w: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor | None,
+    variance: Tensor | None,
+    is_training: bool,
+    momentum: float,
+    epsilon: float,
+) -> tuple[Tensor, ...]:
     require(x.dim() > 1, f"batch normalisation needs at least 2 axes, but got {x.dim()}")
     y, keys = empty_image(x, x.shape), {"x": x, **affine(x, x.shape[1:2], w, bias)}
     if not is_training:
@@ -86,12 +100,26 @@ lowers("_native_batch_norm_legit.no_stats")(lambda x, w, bias, *rest: batch_norm
 
 
 @lowers("_batch_norm_with_update.default")
-def batch_norm_with_update(x: Tensor, w: Optional, bias: Optional, mean: Tensor, variance: Tensor, *options: Any) -> tuple[Tensor, ...]:
+def batch_norm_with_update(
+    x: Tensor, w: Tensor | None, bias: Tensor | None, mean: Tensor, variance: Tensor, *options: Any
+) -> tuple[Tensor, ...]:
     return *batch_norm(x, w, bias, mean, variance, True, *options), x.new_empty(0, dtype=torch.uint8)
 
 
 @lowers("native_batch_norm_backward", "batch_norm_backward")
-def batch_norm_backward(dy: Tensor, x: Tensor, w: Optional, running_mean: Tensor, running_variance: Tensor, mean: Tensor, inverse_deviation: Tensor, is_training: bool, epsilon: float, wanted: Sequence[bool], *_: Tensor) -> tuple[Optional, ...]:
+def batch_norm_backward(
+    dy: Tensor,
+    x: Tensor,
+    w: Tensor | None,
+    running_mean: Tensor,
+    running_variance: Tensor,
+    mean: Tensor,
+    inverse_deviation: Tensor,
+    is_training: bool,
+    epsilon: float,
+    wanted: Sequence[bool],
+    *_: Tensor,
+) -> tuple[Tensor | None, ...]:
     if is_training:
         keys = saved(mean, inverse_deviation)
     else:
@@ -101,13 +129,17 @@ def batch_norm_backward(dy: Tensor, x: Tensor, w: Optional, running_mean: Tensor
 
 
 @lowers("native_group_norm")
-def group_norm(x: Tensor, w: Optional, bias: Optional, samples: int, channels: int, _: int, groups: int, epsilon: float) -> tuple[Tensor, ...]:
+def group_norm(
+    x: Tensor, w: Tensor | None, bias: Tensor | None, samples: int, channels: int, _: int, groups: int, epsilon: float
+) -> tuple[Tensor, ...]:
     keys = {"x": x, "groups": groups, **affine(x, [channels], w, bias)}
     return normalize("group_norm", empty_image(x, x.shape), [samples, groups], epsilon, **keys)
 
 
 @lowers("native_group_norm_backward")
-def group_norm_backward(dy: Tensor, x: Tensor, mean: Tensor, inverse_deviation: Tensor, w: Optional, *options: Any) -> tuple[Optional, ...]:
+def group_norm_backward(
+    dy: Tensor, x: Tensor, mean: Tensor, inverse_deviation: Tensor, w: Tensor | None, *options: Any
+) -> tuple[Tensor | None, ...]:
     _, channels, _, groups, wanted = options
     keys = {"dy": dy, "x": x, "groups": groups, **saved(mean, inverse_deviation)}
     return gradients("group_norm", empty_image(x, x.shape), w, [channels], wanted, **keys)
@@ -115,36 +147,54 @@ def group_norm_backward(dy: Tensor, x: Tensor, mean: Tensor, inverse_deviation: 
 
 def row_keys(x: Tensor, sizes: Ints) -> dict[str, Any]:
     axis = x.dim() - len(sizes)
-    require(sizes and list(x.shape[axis:]) == list(sizes), f"expected an input of sizes [*, {sizes}], but got {list(x.shape)}")
+    require(
+        sizes and list(x.shape[axis:]) == list(sizes),
+        f"expected an input of sizes [*, {sizes}], but got {list(x.shape)}",
+    )
     return {"x": x, "axis": axis}
 
 
 def normalize_rows(op: str, x: Tensor, sizes: Ints, epsilon: float, **parameters: Any) -> tuple[Tensor, ...]:
     keys = row_keys(x, sizes) | parameters
-    return normalize(op, x.new_empty(x.shape), [*x.shape[: keys["axis"]], *[1] * len(sizes)], epsilon, statistics=True, **keys)
+    return normalize(
+        op, x.new_empty(x.shape), [*x.shape[: keys["axis"]], *[1] * len(sizes)], epsilon, statistics=True, **keys
+    )
 
 
 @lowers("native_layer_norm")
-def layer_norm(x: Tensor, sizes: Ints, w: Optional, bias: Optional, epsilon: float) -> tuple[Tensor, ...]:
+def layer_norm(x: Tensor, sizes: Ints, w: Tensor | None, bias: Tensor | None, epsilon: float) -> tuple[Tensor, ...]:
     return normalize_rows("layer_norm", x, sizes, epsilon, **affine(x, sizes, w, bias))
 
 
 @lowers("native_layer_norm_backward")
-def layer_norm_backward(dy: Tensor, x: Tensor, sizes: Ints, mean: Tensor, inverse_deviation: Tensor, w: Optional, _: Optional, wanted: Sequence[bool]) -> tuple[Optional, ...]:
+def layer_norm_backward(
+    dy: Tensor,
+    x: Tensor,
+    sizes: Ints,
+    mean: Tensor,
+    inverse_deviation: Tensor,
+    w: Tensor | None,
+    _: Tensor | None,
+    wanted: Sequence[bool],
+) -> tuple[Tensor | None, ...]:
     keys = row_keys(x, sizes) | saved(mean, inverse_deviation)
     return gradients("layer_norm", x.new_empty(x.shape), w, sizes, wanted, dy=dy, **keys)
 
 
 @lowers("_fused_rms_norm.default")
-def rms_norm(x: Tensor, sizes: Ints, w: Optional, epsilon: float | None) -> tuple[Tensor, ...]:
+def rms_norm(x: Tensor, sizes: Ints, w: Tensor | None, epsilon: float | None) -> tuple[Tensor, ...]:
     epsilon = torch.finfo(widened(x.dtype)).eps if epsilon is None else epsilon
     return normalize_rows("rms_norm", x, sizes, epsilon, w=w)[::2]
 
 
 @lowers("_fused_rms_norm_backward")
-def rms_norm_backward(dy: Tensor, x: Tensor, sizes: Ints, inverse_deviation: Tensor, w: Optional, wanted: Sequence[bool]) -> tuple[Optional, ...]:
+def rms_norm_backward(
+    dy: Tensor, x: Tensor, sizes: Ints, inverse_deviation: Tensor, w: Tensor | None, wanted: Sequence[bool]
+) -> tuple[Tensor | None, ...]:
     keys = row_keys(x, sizes) | saved(None, inverse_deviation)
-    return gradients("rms_norm", x.new_empty(x.shape), w, sizes, [wanted[0], wanted[1] and w is not None], dy=dy, **keys)
+    return gradients(
+        "rms_norm", x.new_empty(x.shape), w, sizes, [wanted[0], wanted[1] and w is not None], dy=dy, **keys
+    )
 
 
 def other_axes(x: Tensor, dim: int) -> list[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,17 +38,23 @@ def run_gradient(op: str, rank: int, dy: Tensor, x: Tensor, **keys: Any) -> Tens
     return unbatched(run(op, {"dx": empty_image(image, image.shape)}, dy=batched(dy, rank), **keys), x)
 
 
-def max_pool(rank: int, x: Tensor, window: Ints, stride: Ints, pad: Ints, dilation: Ints, ceil: bool) -> tuple[Tensor, Tensor]:
+def max_pool(
+    rank: int, x: Tensor, window: Ints, stride: Ints, pad: Ints, dilation: Ints, ceil: bool
+) -> tuple[Tensor, Tensor]:
     keys, image = window_keys(rank, window, stride, pad, ceil) | {"dilation": dilation}, batched(x, rank)
     return find_winners("max_pool", x, image, inferred("max_pool", "y", x=image, **keys), **keys)
 
 
-def max_pool_backward(rank: int, dy: Tensor, x: Tensor, window: Ints, stride: Ints, pad: Ints, dilation: Ints, ceil: bool, indices: Tensor) -> Tensor:
+def max_pool_backward(
+    rank: int, dy: Tensor, x: Tensor, window: Ints, stride: Ints, pad: Ints, dilation: Ints, ceil: bool, indices: Tensor
+) -> Tensor:
     keys = window_keys(rank, window, stride, pad, ceil) | {"dilation": dilation} | PLANE
     return run_gradient("max_pool_grad", rank, dy, x, indices=batched(indices, rank), **keys)
 
 
-def average_keys(image: Tensor, window: Ints, stride: Ints, pad: Ints, ceil: bool, include_pad: bool, divisor: int | None) -> tuple[dict[str, Any], Ints, float]:
+def average_keys(
+    image: Tensor, window: Ints, stride: Ints, pad: Ints, ceil: bool, include_pad: bool, divisor: int | None
+) -> tuple[dict[str, Any], Ints, float]:
     """With the result's sizes, and the factor that turns an average into a sum over `divisor`."""
     keys = window_keys(image.dim() - 2, window, stride, pad, ceil) | {"include_pad": include_pad}
     sizes = inferred("avg_pool", "y", x=image, **keys)
@@ -98,16 +104,17 @@ def max_unpool(rank: int, x: Tensor, indices: Tensor, sizes: Ints, *_: Ints) -> 
     return unbatched(run("max_unpool", {"y": y}, x=image, indices=batched(indices, rank), **PLANE), x)
 
 
-for rank in (2, 3):
-    for name, function in {
-        "max_pool{}d_with_indices": max_pool,
-        "max_pool{}d_with_indices_backward": max_pool_backward,
-        "avg_pool{}d": avg_pool,
-        "avg_pool{}d_backward": avg_pool_backward,
-        "_adaptive_avg_pool{}d": adaptive_avg_pool,
-        "_adaptive_avg_pool{}d_backward": adaptive_avg_pool_backward,
-        "adaptive_max_pool{}d": adaptive_max_pool,
-        "adaptive_max_pool{}d_backward": adaptive_max_pool_backward,
-        "max_unpool{}d": max_unpool,
-    }.items():
-        lowers(name.format(rank))(partial(function, rank))  # type: ignore[operator]
+BY_RANK: dict[str, Callable[..., Any]] = {
+    "max_pool{}d_with_indices": max_pool,
+    "max_pool{}d_with_indices_backward": max_pool_backward,
+    "avg_pool{}d": avg_pool,
+    "avg_pool{}d_backward": avg_pool_backward,
+    "_adaptive_avg_pool{}d": adaptive_avg_pool,
+    "_adaptive_avg_pool{}d_backward": adaptive_avg_pool_backward,
+    "adaptive_max_pool{}d": adaptive_max_pool,
+    "adaptive_max_pool{}d_backward": adaptive_max_pool_backward,
+    "max_unpool{}d": max_unpool,
+}
+for name, function in BY_RANK.items():
+    for rank in (2, 3):
+        lowers(name.format(rank))(partial(function, rank))

@@ -27,7 +27,10 @@ def sum_of_terms(a: Tensor, b: Tensor, sizes: Shape) -> Tensor:
 def product(a: Tensor, b: Tensor, rank: int, bias: Tensor | None = None) -> Tensor:
     require(a.dim() == b.dim() == rank, f"expected two {rank}D tensors, but got {a.dim()}D and {b.dim()}D")
     shapes = " and ".join("x".join(map(str, factor.shape)) for factor in (a, b))
-    require(a.shape[-1] == b.shape[-2] and a.shape[:-2] == b.shape[:-2], f"mat1 and mat2 shapes cannot be multiplied ({shapes})")
+    require(
+        a.shape[-1] == b.shape[-2] and a.shape[:-2] == b.shape[:-2],
+        f"mat1 and mat2 shapes cannot be multiplied ({shapes})",
+    )
     require_same_type(a, b, bias)
     sizes = (*a.shape[:-1], b.shape[-1])
     if widened(a.dtype) != torch.float32 or not a.shape[-1]:

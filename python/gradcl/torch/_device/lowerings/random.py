@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from ..faults import raise_later
 from ..launching import require, run, seed_for
 from ..registry import lowers, prepare_out
 
-Generator = torch.Generator | None
+Generator: TypeAlias = torch.Generator | None
 
 
 def draw(like: Tensor, generator: Generator, distribution: str = "uniform") -> Tensor:
@@ -29,7 +29,9 @@ def fill_drawn(x: Tensor, generator: Generator, formula: str, distribution: str 
 
 
 def require_real(x: Tensor) -> None:
-    require(x.is_floating_point() or x.is_complex(), f"this distribution needs a floating point tensor, but got {x.dtype}")
+    require(
+        x.is_floating_point() or x.is_complex(), f"this distribution needs a floating point tensor, but got {x.dtype}"
+    )
 
 
 @lowers("uniform_")
@@ -43,7 +45,10 @@ def uniform(x: Tensor, low: float, high: float, generator: Generator) -> Tensor:
 @lowers("normal_")
 def normal(x: Tensor, mean: Any, deviation: Any, generator: Generator) -> Tensor:
     require_real(x)
-    require(not is_number(deviation) or deviation >= 0, f"normal expects std >= 0.0, but found std {deviation if is_number(deviation) else ''}")
+    require(
+        not is_number(deviation) or deviation >= 0,
+        f"normal expects std >= 0.0, but found std {deviation if is_number(deviation) else ''}",
+    )
     return fill_drawn(x, generator, "mean + u * deviation", "normal", mean=mean, deviation=deviation)
 
 
@@ -82,7 +87,9 @@ def bernoulli(x: Tensor, chance: Any, generator: Generator) -> Tensor:
         require(0 <= chance <= 1, f"bernoulli_ expects p to be in [0, 1], but got p={chance}")
     else:
         chance = chance.to(x.device)
-        raise_later("bernoulli expects p to be in [0, 1]", "logical_not(holds)", holds=((chance >= 0) & (chance <= 1)).all())
+        raise_later(
+            "bernoulli expects p to be in [0, 1]", "logical_not(holds)", holds=((chance >= 0) & (chance <= 1)).all()
+        )
     return fill_drawn(x, generator, "less(u, chance)", chance=chance)
 
 
@@ -91,13 +98,21 @@ lowers("bernoulli.out")(lambda x, generator, out: bernoulli(prepare_out(out, x.s
 
 def whole_words(like: Tensor, generator: Generator) -> Tensor:
     high, low = (draw(like, generator, "bits") for _ in range(2))
-    return compute_into([like.new_empty(like.shape, dtype=torch.uint64)], "shift_left(high, 32) + low", torch.uint64, high=high, low=low)
+    return compute_into(
+        [like.new_empty(like.shape, dtype=torch.uint64)], "shift_left(high, 32) + low", torch.uint64, high=high, low=low
+    )
 
 
 @lowers("random_.from")
 def whole_numbers(x: Tensor, low: int, end: int | None, generator: Generator) -> Tensor:
     if end is None:
-        end = 2 if x.dtype == torch.bool else int(2 / torch.finfo(x.dtype).eps) + 1 if x.is_floating_point() else torch.iinfo(x.dtype).max + 1
+        end = (
+            2
+            if x.dtype == torch.bool
+            else int(2 / torch.finfo(x.dtype).eps) + 1
+            if x.is_floating_point()
+            else torch.iinfo(x.dtype).max + 1
+        )
     require(low < end, f"random_ expects 'from' to be less than 'to', but got from={low} >= to={end}")
     formula = f"i64({'word' if end - low == 2**64 else 'remainder(word, count)'} + low)"
     return compute_into([x], formula, torch.uint64, word=whole_words(x, generator), count=end - low, low=low % 2**64)
@@ -114,10 +129,19 @@ def permutation(count: int, generator: Generator, out: Tensor) -> Tensor:
 
 @lowers("multinomial")
 def multinomial(weights: Tensor, count: int, replaces: bool, generator: Generator) -> Tensor:
-    require(weights.dim() in (1, 2) and weights.is_floating_point(), "multinomial needs floating point weights of 1 or 2 dimensions")
-    require(count > 0 and (replaces or count <= weights.shape[-1]), f"cannot draw {count} of {weights.shape[-1]} categories")
+    require(
+        weights.dim() in (1, 2) and weights.is_floating_point(),
+        "multinomial needs floating point weights of 1 or 2 dimensions",
+    )
+    require(
+        count > 0 and (replaces or count <= weights.shape[-1]), f"cannot draw {count} of {weights.shape[-1]} categories"
+    )
     holds = ((weights >= 0) & weights.isfinite()).all() & (weights > 0).any(-1).all()
-    raise_later("multinomial: the probabilities contain inf, nan or an element < 0, or are all 0", "logical_not(holds)", holds=holds)
+    raise_later(
+        "multinomial: the probabilities contain inf, nan or an element < 0, or are all 0",
+        "logical_not(holds)",
+        holds=holds,
+    )
     if replaces and count > 1:
         ends = weights.float().cumsum(-1)
         targets = draw(ends[..., :1].expand(*ends.shape[:-1], count), generator) * ends[..., -1:]
@@ -132,12 +156,16 @@ def dropout(x: Tensor, chance: float, is_training: bool | None) -> tuple[Tensor,
     if is_training is False:
         return y.copy_(x), kept.fill_(True)
     formula = "y1 = greater_equal(u, chance); y = x * where(y1, scale, 0)"
-    compute_into([y, kept], formula, x.dtype, x=x, u=draw(x, None), chance=chance, scale=1 / (1 - chance) if chance < 1 else 0)
+    compute_into(
+        [y, kept], formula, x.dtype, x=x, u=draw(x, None), chance=chance, scale=1 / (1 - chance) if chance < 1 else 0
+    )
     return y, kept
 
 
 @lowers("rrelu_with_noise.default")
-def random_leaky_relu(x: Tensor, slopes: Tensor, low: Any, high: Any, is_training: bool, generator: Generator) -> Tensor:
+def random_leaky_relu(
+    x: Tensor, slopes: Tensor, low: Any, high: Any, is_training: bool, generator: Generator
+) -> Tensor:
     if not is_training:
         return compute("leaky_relu(x, slope)", x=x, slope=(low + high) / 2)
-    return x * fill_drawn(slopes, generator, "where(greater(x, 0), 1, low + u * (high - low))", x=x, low=low, high=high)
+    return x * fill_drawn(slopes, generator, "where(greater(a, 0), 1, low + u * (high - low))", a=x, low=low, high=high)

@@ -54,7 +54,9 @@ def reduce_doubles(function: str, rows: Tensor) -> Tensor:
     return rows[:, 0]
 
 
-def reduce(function: str, x: Tensor, dims: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None) -> Tensor:
+def reduce(
+    function: str, x: Tensor, dims: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
+) -> Tensor:
     axes = axes_of(x, dims)
     if function.endswith(("min", "max")) and not count_of(x, dims):
         raise (IndexError if dims not in (None, []) else RuntimeError)(f"{function}: cannot reduce an axis of size 0")
@@ -79,8 +81,13 @@ def for_total(x: Tensor, dtype: torch.dtype | None) -> tuple[Tensor, torch.dtype
 def total(function: str, x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype | None) -> Tensor:
     x, dtype = for_total(x, dtype)
     if function == "mean":
-        require(kind_of(dtype) > 1, f"mean(): could not infer output dtype. Input dtype must be floating point. Got: {dtype}")
-    return reduce({"sum": "any", "product": "all"}[function] if dtype == torch.bool else function, x, dims, keepdim, dtype)
+        require(
+            kind_of(dtype) > 1,
+            f"mean(): could not infer output dtype. Input dtype must be floating point. Got: {dtype}",
+        )
+    return reduce(
+        {"sum": "any", "product": "all"}[function] if dtype == torch.bool else function, x, dims, keepdim, dtype
+    )
 
 
 def whole_total(function: str, x: Tensor, dtype: torch.dtype | None) -> Tensor:

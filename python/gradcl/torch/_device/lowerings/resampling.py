@@ -36,13 +36,17 @@ def resampling_keys(kind: dict[str, Any], before: Ints, after: Ints, options: Se
         if any(old != new and 1 in (old, new) for old, new in zip(before, after, strict=True)):
             raise NotImplementedError("gradcl cannot antialias with align_corners to or from a single pixel")
         # PyTorch's antialiasing takes only the scale from the corners.
-        return kind | {"scale": [1 if old == new else (new - 1) / (old - 1) for old, new in zip(before, after, strict=True)]}
+        return kind | {
+            "scale": [1 if old == new else (new - 1) / (old - 1) for old, new in zip(before, after, strict=True)]
+        }
     if not any(scales):
         return kind
     # PyTorch ignores the scale of an axis that keeps its size, or that its plain nearest filter doubles.
     ratios = (1, 2) if kind.get("round") == "floor" else (1,) if kind.get("mode") == "linear" else ()
     axes = zip(before[2:], after[2:], scales, strict=True)
-    return kind | {"scale": [1, 1, *(new / old if not scale or new / old in ratios else scale for old, new, scale in axes)]}
+    return kind | {
+        "scale": [1, 1, *(new / old if not scale or new / old in ratios else scale for old, new, scale in axes)]
+    }
 
 
 def resize(kind: dict[str, Any], x: Tensor, sizes: Ints, *options: Any) -> Tensor:
@@ -55,7 +59,9 @@ def resize(kind: dict[str, Any], x: Tensor, sizes: Ints, *options: Any) -> Tenso
 
 
 def resize_backward(kind: dict[str, Any], dy: Tensor, _: Ints, sizes: Ints, *options: Any) -> Tensor:
-    return run("resample_grad", {"dx": empty_image(dy, sizes)}, dy=dy, **resampling_keys(kind, sizes, dy.shape, options))
+    return run(
+        "resample_grad", {"dx": empty_image(dy, sizes)}, dy=dy, **resampling_keys(kind, sizes, dy.shape, options)
+    )
 
 
 for name, kind in FILTERS.items():
@@ -71,7 +77,9 @@ def grid_keys(mode: int, outside: int, align_corners: bool) -> dict[str, Any]:
 @lowers("grid_sampler_2d", "grid_sampler_3d")
 def grid_sample(x: Tensor, grid: Tensor, *options: Any) -> Tensor:
     require_same_type(x, grid)
-    return run("grid_sample", {"y": x.new_empty(*x.shape[:2], *grid.shape[1:-1])}, x=x, grid=grid, **grid_keys(*options))
+    return run(
+        "grid_sample", {"y": x.new_empty(*x.shape[:2], *grid.shape[1:-1])}, x=x, grid=grid, **grid_keys(*options)
+    )
 
 
 @lowers("grid_sampler_2d_backward", "grid_sampler_3d_backward")

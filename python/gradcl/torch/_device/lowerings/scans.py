@@ -22,7 +22,10 @@ def scan_by_doubling(parts: Parts, axis: int, combine: Callable[[Parts, Parts], 
     size, reach = parts[0].shape[axis], 1
     while reach < size:
         earlier, later = ([part.narrow(axis, start, size - reach) for part in parts] for start in (0, reach))
-        parts = [torch.cat([old.narrow(axis, 0, reach), new], axis) for old, new in zip(parts, combine(earlier, later), strict=True)]
+        parts = [
+            torch.cat([old.narrow(axis, 0, reach), new], axis)
+            for old, new in zip(parts, combine(earlier, later), strict=True)
+        ]
         reach *= 2
     return parts
 

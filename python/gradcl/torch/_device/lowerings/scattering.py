@@ -26,7 +26,16 @@ def scattered(x: Tensor, axis: int, indices: Tensor, updates: Tensor, form: str,
     if x.dtype == torch.bool:
         combine = {"add": "max", "multiply": "min"}.get(combine, combine)
     y = torch.empty_like(x)
-    run("scatter", {"y": with_axis(y)}, x=with_axis(x), indices=indices, updates=updates, axis=axis, form=form, combine=combine)
+    run(
+        "scatter",
+        {"y": with_axis(y)},
+        x=with_axis(x),
+        indices=indices,
+        updates=updates,
+        axis=axis,
+        form=form,
+        combine=combine,
+    )
     return y
 
 
@@ -45,7 +54,9 @@ def scatter(x: Tensor, dim: int, indices: Tensor, source: Any, combine: str = "r
     return scattered(x, axis, indices, source[tuple(map(slice, indices.shape))], "elements", combine)
 
 
-def scatter_slices(x: Tensor, dim: int, indices: Tensor, source: Any, combine: str = "replace", may_be_negative: bool = False) -> Tensor:
+def scatter_slices(
+    x: Tensor, dim: int, indices: Tensor, source: Any, combine: str = "replace", may_be_negative: bool = False
+) -> Tensor:
     if indices.dim() > 1:
         raise IndexError(f"Index is supposed to be a vector, but has {indices.dim()} dimensions")
     axis, sizes = axis_of(x, dim), list(with_axis(x).shape)
@@ -63,7 +74,9 @@ def neutral(combine: str, dtype: torch.dtype) -> Any:
     return limits[combine == "min"]
 
 
-def scatter_reduce(write: Any, x: Tensor, dim: int, indices: Tensor, source: Tensor, reduction: str, includes_x: bool) -> Tensor:
+def scatter_reduce(
+    write: Any, x: Tensor, dim: int, indices: Tensor, source: Tensor, reduction: str, includes_x: bool
+) -> Tensor:
     require(reduction in COMBINES, f"reduce is {reduction!r}; it must be one of {', '.join(COMBINES)}")
     combine = COMBINES[reduction]
     y = write(x if includes_x else write(x, dim, indices, neutral(combine, x.dtype)), dim, indices, source, combine)

@@ -20,7 +20,13 @@ Pair = tuple[Tensor, Tensor]
 @lowers("sort.stable")
 def sort(x: Tensor, _: bool | None, dim: int, descending: bool) -> Pair:
     y, indices = torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)
-    run("sort", {"y": with_axis(y), "indices": with_axis(indices)}, x=with_axis(x), axis=axis_of(x, dim), descending=descending)
+    run(
+        "sort",
+        {"y": with_axis(y), "indices": with_axis(indices)},
+        x=with_axis(x),
+        axis=axis_of(x, dim),
+        descending=descending,
+    )
     return y, indices
 
 
@@ -30,7 +36,14 @@ def top_k(x: Tensor, k: int, dim: int, largest: bool, _: bool) -> Pair:
     require(0 <= k <= with_axis(x).shape[axis], "selected index k out of range")
     sizes = [k if i == axis else size for i, size in enumerate(x.shape)]
     y, indices = x.new_empty(sizes), x.new_empty(sizes, dtype=torch.int64)
-    run("top_k", {"y": with_axis(y), "indices": with_axis(indices)}, x=with_axis(x), axis=axis, k=k if x.dim() else 1, smallest=not largest)
+    run(
+        "top_k",
+        {"y": with_axis(y), "indices": with_axis(indices)},
+        x=with_axis(x),
+        axis=axis,
+        k=k if x.dim() else 1,
+        smallest=not largest,
+    )
     return y, indices
 
 
@@ -68,12 +81,18 @@ for name in ("median", "nanmedian"):
 
 @lowers("kthvalue")
 def kth_value(x: Tensor, k: int, dim: int, keepdim: bool) -> Pair:
-    require(1 <= k <= with_axis(x).shape[axis_of(x, dim)], f"kthvalue(): selected number k out of range for dimension {dim}")
-    return by_rank(lambda values, axis: torch.full_like(values.narrow(axis, 0, 1), k - 1, dtype=torch.int64), x, dim, keepdim)
+    require(
+        1 <= k <= with_axis(x).shape[axis_of(x, dim)], f"kthvalue(): selected number k out of range for dimension {dim}"
+    )
+    return by_rank(
+        lambda values, axis: torch.full_like(values.narrow(axis, 0, 1), k - 1, dtype=torch.int64), x, dim, keepdim
+    )
 
 
 @lowers("searchsorted")
-def search(ordered: Tensor, x: Any, is_narrow: bool, right: bool, side: str | None = None, order: Tensor | None = None) -> Tensor:
+def search(
+    ordered: Tensor, x: Any, is_narrow: bool, right: bool, side: str | None = None, order: Tensor | None = None
+) -> Tensor:
     """Each round decides one bit of the count of elements that come before x."""
     x = x if isinstance(x, Tensor) else ordered.new_full((), x, dtype=promoted([ordered, x]))
     is_fit = ordered.dim() == 1 or (ordered.dim() and ordered.shape[:-1] == x.shape[:-1])
