@@ -4,10 +4,11 @@
 #include "generator.h"
 
 #include <ATen/detail/PrivateUse1HooksInterface.h>
-#include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/core/impl/alloc_cpu.h>
 
 #include <chrono>
+#include <unordered_set>
 
 namespace gradcl {
 namespace {
@@ -99,6 +100,33 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     }
 };
 
+// Uploads are staged anyway, so plain memory serves. But DistributedDataParallel checks that it is known as pinned.
+struct PinnedAllocator final : c10::Allocator {
+    std::mutex lock;
+    std::unordered_set<const void *> blocks;
+
+    c10::DataPtr allocate(size_t bytes) override {
+        void *data = c10::alloc_cpu(bytes);
+        std::lock_guard guard(lock);
+        blocks.insert(data);
+        return {data, data, release, c10::kCPU};
+    }
+    void copy_data(void *to, const void *from, size_t bytes) const override {
+        default_copy_data(to, from, bytes);
+    }
+    static void release(void *data);
+};
+
+auto &pinned = *new PinnedAllocator;
+
+void PinnedAllocator::release(void *data) {
+    if (is_forked()) // another thread may have held the lock at the fork
+        return;
+    std::lock_guard guard(pinned.lock);
+    pinned.blocks.erase(data);
+    c10::free_cpu(data);
+}
+
 struct Hooks final : at::PrivateUse1HooksInterface {
     bool isBuilt() const override {
         return true;
@@ -130,9 +158,12 @@ struct Hooks final : at::PrivateUse1HooksInterface {
     at::Generator getNewGenerator(c10::DeviceIndex device) const override {
         return new_generator(device);
     }
-    // Uploads are staged anyway, so plain memory serves.
     c10::Allocator *getPinnedMemoryAllocator() const override {
-        return c10::GetCPUAllocator();
+        return &pinned;
+    }
+    bool isPinnedPtr(const void *data) const override {
+        std::lock_guard guard(pinned.lock);
+        return pinned.blocks.contains(data);
     }
     void resizePrivateUse1Bytes(const c10::Storage &storage, size_t bytes) const override {
         resize_storage(storage, bytes);

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import unittest
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +88,9 @@ class Docs(unittest.TestCase):
                     self.succeeds("./a.out")
 
     def test_python(self):
+        has_pytorch = "GRADCL_TORCH_FOLDER" in os.environ  # ./dev test pytorch runs those snippets
         for page in PAGES:
-            found = [text for text in snippets(page, "python") if "torch" not in text or find_spec("torch")]
+            found = [text for text in snippets(page, "python") if "torch" not in text or has_pytorch]
             self.succeeds(sys.executable, "-c", "".join(text for text in found if "onnxruntime" not in text))
 
     @unittest.skipUnless(os.environ.get("GRADCL_ONNXRUNTIME_LIBRARY"), "./dev test onnx runs these")

@@ -71,7 +71,8 @@ def arguments(entry, sample, device):
 @torch.no_grad()
 def in_place(entry, sample, device):
     x, args, kwargs = arguments(entry, sample, device)
-    entry.inplace_variant(x, *args, **kwargs)
+    if not sample.broadcasts_input:
+        entry.inplace_variant(x, *args, **kwargs)
     return [x]
 
 
@@ -83,13 +84,17 @@ def into_out(entry, sample, device):
     first, *others = tree_leaves(results)
     outs = [first.new_zeros(*first.shape, 2)[..., 0], *(other.new_empty(0) for other in others)]
     entry.op(x, *args, **kwargs, out=outs[0] if isinstance(results, torch.Tensor) else outs)
-    return outs
+    return [first, *others] if device == "cpu" else outs  # some of the CPU's kernels mishandle the gaps
 
 
-def with_derivatives(order, entry, sample, device):
+def with_derivatives(order, entry, sample, device, is_compiled=False):
     """The results, and their derivatives up to `order` for fixed random slopes."""
     x, args, kwargs = arguments(entry, sample, device)
-    found = [entry.op(x, *args, **kwargs)]
+    function = partial(entry.op, x, *args, **kwargs)
+    if is_compiled:
+        torch.compiler.reset()
+        function = torch.compile(function, backend="gradcl" if device == "gradcl" else "aot_eager")
+    found = [function()]
     leaves = [leaf for leaf in tree_leaves((x, args, kwargs)) if getattr(leaf, "requires_grad", False)]
     outputs = sample.output_process_fn_grad(found[0])
     slopes = torch.Generator().manual_seed(0)
@@ -148,10 +153,12 @@ def check(entry, options):
         samples = random.Random(options.seed).sample(samples, options.samples)
     forms = [partial(with_derivatives, order)] * 2  # the second is a replay
     forms += [in_place] * bool(entry.inplace_variant) + [into_out] * entry.supports_out
+    if options.compiled:
+        forms = [partial(with_derivatives, order, is_compiled=True)]
     for sample, form in product([sample.noncontiguous() if options.strided else sample for sample in samples], forms):
         try:
             want = form(entry, sample, "cpu")
-        except (RuntimeError, TypeError):
+        except (RuntimeError, TypeError, AttributeError):  # the CPU has no such call
             continue
         try:
             compare(form(entry, sample, "gradcl"), want, lambda: form(entry, sample.transform(in_float64), "cpu"))  # noqa: B023
@@ -174,6 +181,7 @@ def main():
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--order", type=int, default=1, help="of the derivatives")
     parser.add_argument("--strided", action="store_true", help="give the inputs gaps")
+    parser.add_argument("--compiled", action="store_true", help="through torch.compile")
     parser.add_argument("--part", default="0/1", help="such as 1/2, for the second of two processes")
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 import random
 import unittest
 from functools import partial
+from unittest import mock
 
 import torch
 from support import assert_agree, compare_training, on_device
@@ -44,6 +45,14 @@ class Compile(unittest.TestCase):
             inputs = torch.randn(4, 3), torch.randint(4, (5,)), torch.zeros(())
             given = on_device(inputs)
             assert_agree((function(*given), given), (mixed(*inputs), inputs))
+
+    def test_a_graph_break_runs_its_operator_eagerly(self):
+        def broken(x):
+            return x[x > 0].unique() * (x + 1).nonzero().sum().item()
+
+        x = torch.randn(7)
+        with mock.patch("torch._dynamo.config.fail_on_recompile_limit_hit", True):
+            assert_agree(compiled(broken)(x.to("gradcl")), broken(x))
 
     def test_each_dropout_draws_anew(self):
         function = compiled(lambda x: (functional.dropout(x), functional.dropout(x)))

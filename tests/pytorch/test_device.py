@@ -18,6 +18,21 @@ from torch import nn
 import gradcl.torch
 
 
+class Module(unittest.TestCase):
+    def test_released_names_are_there(self):
+        for name in (Path(__file__).parents[1] / "released/pytorch.txt").read_text().split():
+            self.assertTrue(callable(getattr(torch.gradcl, name.removeprefix("torch.gradcl."))), name)
+
+    def test_events_follow_the_work(self):
+        start, end = (torch.gradcl.Event(enable_timing=True) for _ in range(2))
+        with torch.gradcl.stream(torch.gradcl.Stream()):
+            start.record()
+            torch.ones(8, device="gradcl").sum()
+            end.record()
+        self.assertTrue(end.query())
+        self.assertGreater(start.elapsed_time(end), 0)
+
+
 class Memory(unittest.TestCase):
     def setUp(self):
         torch.gradcl.empty_cache()
@@ -191,11 +206,28 @@ class Processes(unittest.TestCase):
         data = torch.utils.data.TensorDataset(torch.arange(20.0))
         total = torch.zeros((), device="gradcl")
         for (batch,) in torch.utils.data.DataLoader(data, 4, shuffle=True, num_workers=2, pin_memory=True):
+            self.assertTrue(batch.is_pinned())
             total += batch.to("gradcl", non_blocking=True).sum()
         self.assertEqual(total.item(), 190)
         loader = torch.utils.data.DataLoader(data, num_workers=1, collate_fn=lambda _: total + 1, timeout=60)
         with self.assertRaisesRegex(RuntimeError, "forked"):
             next(iter(loader))
+
+    def test_two_devices(self):
+        script = """
+            import torch, gradcl.torch
+            gradcl.torch.register()
+            x = torch.ones(2, device="gradcl:0", requires_grad=True)
+            with torch.gradcl.device(1):
+                y = x.to("gradcl") * torch.full((2,), 3.0, device="gradcl")
+            y.sum().backward()
+            print(y.device, x.grad.device, x.grad.tolist(), torch.gradcl.current_device())
+            x * y
+        """
+        drivers = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_DEVICES": "pthread pthread", "GRADCL_DEVICE": "0"}
+        done = run_script(script, env=os.environ | drivers)
+        self.assertEqual(done.stdout, "gradcl:1 gradcl:0 [3.0, 3.0] 0\n", done.stderr)
+        self.assertIn("same device, but found gradcl:0 and gradcl:1", done.stderr)
 
     def test_importing_adds_no_device_and_another_pytorch_is_told_to_rebuild(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """The process group. With RANK set, this file is a rank's script."""
 
+import copy
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import unittest
 from datetime import timedelta
+from functools import partial
 
 import torch
 from support import assert_agree, train
@@ -15,7 +17,9 @@ from torch import distributed, nn
 
 def model_and_batches():
     torch.manual_seed(1)
-    return nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 4)), torch.randn(5, 6, 4)
+    return nn.Sequential(nn.Linear(4, 4, bias=False), nn.BatchNorm1d(4), nn.Tanh(), nn.Linear(4, 4)), torch.randn(
+        5, 6, 4
+    )
 
 
 def check_collectives(rank):
@@ -58,8 +62,11 @@ def train_together():
     rank, (model, batches) = distributed.get_rank(), model_and_batches()
     check_collectives(rank)
     model[0].weight.data += rank  # rank 0's weights are sent to all
-    _, state = train(model.to("gradcl"), batches.chunk(2, 1)[rank], nn.parallel.DistributedDataParallel)
-    assert_agree(state, train(*model_and_batches())[1], 1e-5)
+    model = nn.SyncBatchNorm.convert_sync_batchnorm(model).to("gradcl")
+    for options in ({}, {"device_ids": [0], "find_unused_parameters": True, "gradient_as_bucket_view": True}):
+        together = partial(nn.parallel.DistributedDataParallel, **options)
+        _, state = train(copy.deepcopy(model), batches.chunk(2, 1)[rank], together)
+        assert_agree(state, train(*model_and_batches())[1])
     distributed.destroy_process_group()
     print("the weights agree")
 

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, distributed
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-# Each writes its first argument. These also read it.
-UPDATING = ("allreduce", "allreduce_coalesced", "broadcast", "reduce")
+UPDATING = ("allreduce", "allreduce_coalesced", "broadcast", "reduce")  # their first argument; the others only write it
+# As NCCL does, these take any shapes with the right numbers of elements.
+FLAT = ("_allgather_base", "all_gather_single", "_reduce_scatter_base", "reduce_scatter_single")
 WRITING = (
-    *("allgather", "_allgather_base", "all_gather_single", "allgather_into_tensor_coalesced", "gather", "scatter"),
-    *("reduce_scatter", "_reduce_scatter_base", "reduce_scatter_single", "reduce_scatter_tensor_coalesced"),
-    *("alltoall", "alltoall_base", "all_to_all_single", "recv", "recv_anysource"),
+    *FLAT,
+    *("allgather", "allgather_into_tensor_coalesced", "reduce_scatter", "reduce_scatter_tensor_coalesced"),
+    *("gather", "scatter", "alltoall", "alltoall_base", "all_to_all_single", "recv", "recv_anysource"),
 )
 
 
@@ -62,7 +63,10 @@ def staged(name: str) -> Callable[..., StagedWork]:
             return x if x.is_cpu else torch.empty(x.shape, dtype=x.dtype, device="cpu")
 
         copies = tree_map_only(Tensor, stand_in if name in WRITING else on_host, first)
-        work = getattr(self.gloo, name)(copies, *tree_map_only(Tensor, on_host, rest), **options)
+        arguments = copies, *tree_map_only(Tensor, on_host, rest)
+        if name in FLAT:
+            arguments = tree_map_only(Tensor, lambda x: x.view(-1), arguments)
+        work = getattr(self.gloo, name)(*arguments, **options)
         return StagedWork(work, [] if name == "send" else tree_leaves(first), tree_leaves(copies))
 
     return collective

@@ -51,10 +51,13 @@ def refuse_or_run_on_cpu(op: OpOverload, reason: str, args: Any, kwargs: Any) ->
     return run_on_cpu(op, args, kwargs)
 
 
+# After a graph break, Dynamo would trace these two as if they were the user's code.
+@torch.compiler.disable
 def missing(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
     return refuse_or_run_on_cpu(op, "the gradcl device does not have this operator", args, kwargs)
 
 
+@torch.compiler.disable
 def lowered(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
     try:
         return call(op, *args, **kwargs)

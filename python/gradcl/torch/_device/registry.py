@@ -89,8 +89,8 @@ def prepare_out(out: Tensor, sizes: Sequence[int], dtype: torch.dtype, may_resiz
     return out
 
 
-def store(function: Callable[..., Any], arguments: dict[str, Any], outs: list[Tensor]) -> Any:
-    results = function(*arguments.values())
+def store(functional: OpOverload, arguments: dict[str, Any], outs: list[Tensor]) -> Any:
+    results = LOWERINGS[functional](arguments, [])
     targets = outs or [next(iter(arguments.values()))]
     for target, result in zip(targets, results if len(outs) > 1 else [results], strict=True):
         if result is not None:
@@ -108,7 +108,7 @@ def add_lowering(op: OpOverload, function: Callable[..., Any], passes_on: Collec
     for other in (*overloads(name), *overloads(name + "_")):
         is_form = is_in_place(other) != is_in_place(op) or has_out(other)
         if is_form and has_kernel(other.name(), "CPU") and input_types(other) == input_types(op):
-            LOWERINGS.setdefault(other, partial(store, function))
+            LOWERINGS.setdefault(other, partial(store, op))
 
 
 def lowers(*names: str, passes_on: Collection[str] = ()) -> Callable[[Function], Function]:

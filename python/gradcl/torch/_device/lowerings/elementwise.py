@@ -208,9 +208,12 @@ def lower(name: str, formula: Formula, in_place: bool, arguments: dict[str, Any]
         require(
             dtype.is_floating_point, "For integral input tensors, argument alpha must not be a floating point number."
         )
-    operands = passing_on(arguments, arguments)
+    operands = passing_on(arguments, arguments.keys() - {"exponent"})  # its value chooses the formula
     if name in TESTING and dtype in HALVES:  # a number is compared as the tensor would hold it
-        operands = {key: torch.tensor(float(x), dtype=dtype) if is_number(x) else x for key, x in arguments.items()}
+        operands = {
+            key: torch.tensor(float(x), dtype=dtype, device="cpu") if is_number(x) else x
+            for key, x in arguments.items()
+        }
     gives = torch.bool if name in TESTING else dtype
     if in_place or outs:
         sizes = broadcast_sizes(value for value in values if not is_number(value))
