@@ -38,7 +38,7 @@ class Compile(unittest.TestCase):
             rows = functional.embedding(places, table) * 2
             rows[0] += 1
             total.add_(rows.sum())
-            return rows.cpu().sum().to(rows.device) + rows, rows[1], table.T
+            return rows.cpu().sum().to(rows.device) + rows, rows[1], table.T, rows.rot90() + 1
 
         function = compiled(mixed)
         for _ in range(2):
@@ -53,6 +53,13 @@ class Compile(unittest.TestCase):
         x = torch.randn(7)
         with mock.patch("torch._dynamo.config.fail_on_recompile_limit_hit", True):
             assert_agree(compiled(broken)(x.to("gradcl")), broken(x))
+
+    def test_views_that_have_to_copy(self):
+        def shuffled(x):
+            return functional.channel_shuffle(x + 1, 2), torch.bucketize(x, x[0, 0].abs().cumsum(0), out_int32=True)
+
+        x = torch.randn(1, 4, 3)
+        assert_agree(compiled(shuffled)(x.to("gradcl")), shuffled(x))
 
     def test_each_dropout_draws_anew(self):
         function = compiled(lambda x: (functional.dropout(x), functional.dropout(x)))

@@ -58,6 +58,10 @@ def has_out(op: OpOverload) -> bool:
     return parameters(op)[-1].is_out
 
 
+def is_functional(op: OpOverload) -> bool:
+    return not (is_in_place(op) or has_out(op))
+
+
 def call(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
     named, outs = {}, []
     for position, (name, default, is_out) in enumerate(parameters(op)):
@@ -104,11 +108,11 @@ def input_types(op: OpOverload) -> list[str]:
 
 def add_lowering(op: OpOverload, function: Callable[..., Any], passes_on: Collection[str]) -> None:
     LOWERINGS[op] = lambda arguments, outs: function(*passing_on(arguments, passes_on).values(), *outs)
-    name = op.overloadpacket.__name__
-    for other in (*overloads(name), *overloads(name + "_")):
-        is_form = is_in_place(other) != is_in_place(op) or has_out(other)
-        if is_form and has_kernel(other.name(), "CPU") and input_types(other) == input_types(op):
-            LOWERINGS.setdefault(other, partial(store, op))
+    if is_functional(op):
+        name = op.overloadpacket.__name__
+        for other in (*overloads(name), *overloads(name + "_")):
+            if not (is_functional(other) or is_composite(other)) and input_types(other) == input_types(op):
+                LOWERINGS.setdefault(other, partial(store, op))
 
 
 def lowers(*names: str, passes_on: Collection[str] = ()) -> Callable[[Function], Function]:

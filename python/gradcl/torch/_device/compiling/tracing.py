@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ...._run import option_texts
 from ...._signatures import signature_of
 from ..launching import destination, type_name
-from ..registry import LOWERINGS, call, has_kernel
+from ..registry import LOWERINGS, call, has_kernel, is_composite
 from .graphs import Graph
 from .views import Value, is_whole, memory_order, view_of
 
@@ -32,7 +32,9 @@ class Lowering(TorchDispatchMode):
         is_traced = any(isinstance(place, torch.device) and place.type == "meta" for place in places)
         if op.namespace != "aten" or op is aten.view.dtype:
             raise NotImplementedError(f"{op.name()} has no place in a graph")
-        if not is_traced or op.is_view or op is aten._unsafe_view.default or op.overloadpacket in ALLOCATING:
+        # A composite view, such as reshape, may copy.
+        is_view = (op.is_view and not is_composite(op)) or op is aten._unsafe_view.default
+        if not is_traced or is_view or op.overloadpacket in ALLOCATING:
             return op(*args, **kwargs)
         with self:
             if op is aten.copy_.default:
@@ -135,7 +137,8 @@ class Tracer:
                 keys[shape_key] = "x".join(map(str, y.shape)) or "scalar"
         values = graph.add(op, keys, {name: self.read(x) for name, x in inputs.items()}, list(outputs))
         for y, value in zip(outputs.values(), values, strict=True):
-            self.written[storage_of(y)] = y, Value(graph, value, y.shape)
+            # An alias, since y's own strides may be changed in place.
+            self.written[storage_of(y)] = y.as_strided(y.shape, y.stride()), Value(graph, value, y.shape)
 
     def keep(self, x: Tensor) -> Shape:
         """Makes it outlast the graph. No more tensors are given after this."""

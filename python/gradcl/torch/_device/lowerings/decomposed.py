@@ -57,6 +57,7 @@ for name in DECOMPOSED_WHERE_NEEDED:
         if op in LOWERINGS and op in decomposition_table and not has_out(op):
             LOWERINGS[op] = partial(lower_or_decompose, op, LOWERINGS[op])
 
+lowers("narrow_copy")(lambda x, *place: x.narrow(*place).clone(memory_format=torch.contiguous_format))
 lowers("log_sigmoid_forward")(lambda x: (compute("log_sigmoid(x)", x=x), x.new_empty(0)))
 
 
