@@ -20,12 +20,13 @@ class Compile(unittest.TestCase):
 
     def test_a_chain_is_one_kernel(self):
         def chain(x, y):
-            return (x * 2 + y).relu() - y
+            return torch.cat([(x * 2 + y).relu() - y, x])
 
         inputs = torch.randn(5, 3), torch.randn(3)
         with self.assertLogs("gradcl.torch.compile", "DEBUG") as logs:
             assert_agree(compiled(chain)(*on_device(inputs)), chain(*inputs))
         self.assertEqual("".join(logs.output).count("elementwise"), 1)
+        self.assertNotIn("outside", "".join(logs.output))
 
     def test_training_with_new_sizes_keeps_statistics_and_layouts(self):
         model = nn.Sequential(nn.Conv2d(8, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(2), nn.Linear(4, 4))

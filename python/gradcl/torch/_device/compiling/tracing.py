@@ -135,6 +135,8 @@ class Tracer:
             keys[f"{name}.type"], shape_key = type_name(y.dtype), signature.tensors[name].shape_key
             if shape_key and shape_key not in stated:
                 keys[shape_key] = "x".join(map(str, y.shape)) or "scalar"
+        if op == "join":  # a graph's own takes no other key
+            keys = {"axis": keys["axis"]}
         values = graph.add(op, keys, {name: self.read(x) for name, x in inputs.items()}, list(outputs))
         for y, value in zip(outputs.values(), values, strict=True):
             # An alias, since y's own strides may be changed in place.

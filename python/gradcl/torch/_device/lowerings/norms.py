@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from ..expressions import compute, widened
-from ..launching import require, run
+from ..launching import destination, require, run
 from ..registry import lowers
 from .images import empty_image
+from .norm_steps import input_gradient, train_in_steps
+from .reductions import other_axes
 
 Ints = Sequence[int]
 LEAST_EPSILON = 1e-37  # gradcl refuses 0
@@ -68,6 +70,11 @@ def saved(mean: Tensor | None, inverse_deviation: Tensor) -> dict[str, Any]:
     return {"mean": mean if mean is None else mean.float(), "variance": variance, "epsilon": LEAST_EPSILON}
 
 
+def has_spread(x: Tensor) -> bool:
+    """Whether each channel has several elements, of a type that is summed in float32."""
+    return bool(x.numel() > x.shape[1] and widened(x.dtype) == torch.float32)
+
+
 @lowers("native_batch_norm", "_native_batch_norm_legit.default")
 def batch_norm(
     x: Tensor,
@@ -86,6 +93,8 @@ def batch_norm(
             raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
         statistics = {"mean": mean.float(), "variance": variance.float(), "epsilon": positive(epsilon)}
         return run("batch_norm", {"y": y}, inference=True, **keys, **statistics), x.new_empty(0), x.new_empty(0)
+    if destination.graph and has_spread(x):  # so that a residual and an activation join the last step
+        return train_in_steps(x, w, bias, (mean, variance), momentum, epsilon)
     if mean is None or variance is None or not momentum:
         return normalize("batch_norm", y, x.shape[1:2], epsilon, **keys)
     if not 0 < momentum <= 1:
@@ -122,6 +131,10 @@ def batch_norm_backward(
 ) -> tuple[Tensor | None, ...]:
     if is_training:
         keys = saved(mean, inverse_deviation)
+        if all(wanted) and has_spread(x) and w is not None and w.dtype == torch.float32:
+            dw, dbias = w.new_empty(w.shape), w.new_empty(w.shape)
+            run("batch_norm_grad_weight", {"dw": dw, "dbias": dbias}, dy=dy, x=x, **keys)
+            return input_gradient(dy, x, mean, inverse_deviation, w, dbias, dw, len(w) / x.numel()), dw, dbias
     else:
         keys = {"mean": running_mean.float(), "variance": running_variance.float(), "inference": True}
         keys["epsilon"] = positive(epsilon)
@@ -195,10 +208,6 @@ def rms_norm_backward(
     return gradients(
         "rms_norm", x.new_empty(x.shape), w, sizes, [wanted[0], wanted[1] and w is not None], dy=dy, **keys
     )
-
-
-def other_axes(x: Tensor, dim: int) -> list[int]:
-    return [axis for axis in range(x.dim()) if axis != dim % x.dim()]
 
 
 @lowers("_weight_norm_interface")

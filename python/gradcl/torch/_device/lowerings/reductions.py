@@ -25,6 +25,10 @@ def axes_of(x: Tensor, dims: Dims) -> list[int]:
     return sorted(axes) if x.dim() else []
 
 
+def other_axes(x: Tensor, dim: int) -> list[int]:
+    return [axis for axis in range(x.dim()) if axis != dim % x.dim()]
+
+
 def count_of(x: Tensor, dims: Dims) -> int:
     return math.prod(x.shape[axis] for axis in axes_of(x, dims))
 
