@@ -36,10 +36,10 @@ def _index(device: DeviceLike) -> int:
         if torch.device(device).type != "gradcl":
             raise ValueError(f"expected a gradcl device, but got {device}")
         device = torch.device(device).index
-    index = current_device() if device is None else device
+    index = int(current_device() if device is None else device)
     if not 0 <= index < len(_usable):
         raise ValueError(f"there is no device gradcl:{index}; gradcl finds {len(_usable)} that it can use")
-    return int(index)
+    return index
 
 
 def _generator(device: DeviceLike) -> Any:
