@@ -55,6 +55,15 @@ class Compile(unittest.TestCase):
         with mock.patch("torch._dynamo.config.fail_on_recompile_limit_hit", True):
             assert_agree(compiled(broken)(x.to("gradcl")), broken(x))
 
+    def test_numbers_and_sizes_that_come_from_data_are_not_kept(self):
+        def function(x, factor):
+            return (x[x > 0] * 2).sum() + x * x.argmax().item() + x * factor
+
+        with torch._dynamo.config.patch(capture_scalar_outputs=True, capture_dynamic_output_shape_ops=True):
+            whole = compiled(function, fullgraph=True)
+            for number, x in enumerate(torch.randn(4, 9)):
+                assert_agree(whole(x.to("gradcl"), number / 3), function(x, number / 3))
+
     def test_views_that_have_to_copy(self):
         def shuffled(x):
             return functional.channel_shuffle(x + 1, 2), torch.bucketize(x, x[0, 0].abs().cumsum(0), out_int32=True)

@@ -170,7 +170,7 @@ class Files(unittest.TestCase):
         host = torch.arange(12.0).view(3, 4)
         x, saved = host.to("gradcl"), io.BytesIO()
         torch.save({"whole": x, "part": x.T[1:], "none": x[:0].long(), "weight": nn.Parameter(x.bfloat16())}, saved)
-        for place, kind in ((None, "gradcl"), ("cpu", "cpu"), ("gradcl", "gradcl"), ({"gradcl:0": "cpu"}, "cpu")):
+        for place, kind in ((None, "gradcl"), ("cpu", "cpu"), ("gradcl", "gradcl"), ({str(x.device): "cpu"}, "cpu")):
             loaded = torch.load(io.BytesIO(saved.getvalue()), map_location=place)
             self.assertEqual({value.device.type for value in loaded.values()}, {kind})
             loaded["whole"] += 1

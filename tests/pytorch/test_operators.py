@@ -2,11 +2,14 @@
 
 import random
 import unittest
+from unittest import mock
 
 import torch
 from support import assert_agree, compare, compare_training
 from torch import nn
 from torch.nn import functional
+
+from gradcl.torch._device import launching
 
 
 class Case(unittest.TestCase):
@@ -68,6 +71,22 @@ class Elementwise(Case):
         for _ in range(20):
             have, want = compare(torch.mul, operand(), operand())
             self.assertEqual(have.squeeze().stride(), want.squeeze().stride())
+
+    def test_numbers_keep_every_digit(self):
+        compare(lambda x: (x + (2**40 + 1), x.int() + (2**24 + 1), x.byte() + 255, x.byte() - 3), torch.tensor([1, 2]))
+        if torch.gradcl.get_device_properties().has_float64:
+            compare(lambda x: (x + 0.1, x.clone().fill_(0.1), x * 1e300), torch.ones(2).double(), tolerance=0)
+        compare(lambda x: (x == 0.1, x * 1e5), torch.tensor([0.1, 0.2]).half())
+
+    def test_a_device_without_float64_rounds_it_to_float32(self):
+        odd = [0, -0.0, 1 + 2**-24, 1 + 3 * 2**-24, 3.4028235e38, 1e39, -1e300, 1e-50, torch.inf, torch.nan]
+        x = torch.cat([torch.tensor(odd, dtype=torch.float64), (torch.randn(99, dtype=torch.float64) * 20).sinh()])
+        with mock.patch.object(launching, "has_float64", lambda _: False):
+            with self.assertWarnsRegex(RuntimeWarning, "no float64"):
+                narrowed, negated = x.to("gradcl").float().cpu(), x.to("gradcl").neg().cpu()
+            copied = x.to("gradcl").clone().cpu()
+        for have, want in ((narrowed, x.float()), (negated, -x.float().double()), (copied, x)):
+            torch.testing.assert_close(have, want, rtol=0, atol=0, equal_nan=True)
 
     def test_large_integers_and_many_axes(self):
         compare(lambda x: (x + (2**62 + 1), x.clone().fill_(2**62 + 1), x == 2**53 + 1), torch.tensor([1, 2**53]))

@@ -13,6 +13,7 @@ from torch import Tensor
 from ... import _library as c
 from ..._run import option_texts
 from ..._signatures import SCALARS, signature_of
+from .doubles import has_float64, run_in_float32
 
 glue = torch.ops.gradcl
 MAX_RANK = 8
@@ -115,6 +116,9 @@ def run(op: str, outputs: dict[str, Tensor | None], **keys: Any) -> Any:
         return first
     if destination.graph:
         destination.graph.add(op, inputs, written, options)
+        return first
+    if any(x.dtype == torch.float64 for x in (inputs | written).values()) and not has_float64(first.device):
+        run_in_float32(run, op, inputs, written, options)
         return first
     signature = signature_of(op)
     for name, source in inputs.items():

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -44,9 +45,21 @@ def call_node(node: Node, *args: Any, **kwargs: Any) -> Any:
     return node.target(*args, **kwargs)
 
 
+def examples_around(node: Node) -> list[Any]:
+    return list(tree_leaves([near.meta.get("val") for near in (node, *node.all_input_nodes)]))
+
+
+def depends_on_data(node: Node) -> bool:
+    """Whether it has a number or a size that may change while the inputs' shapes do not."""
+    examples = examples_around(node)
+    symbolic = [example for example in examples if isinstance(example, Tensor | torch.SymInt)]
+    is_real = any(isinstance(example, torch.SymFloat | torch.SymBool) for example in examples)
+    return is_real or bool(free_unbacked_symbols(symbolic))
+
+
 def device_of(node: Node) -> torch.device | None:
     """The gradcl device that all its tensors are on, if there is one."""
-    examples = tree_leaves([near.meta.get("val") for near in (node, *node.all_input_nodes)])
+    examples = examples_around(node)
     devices = {example.device for example in examples if isinstance(example, Tensor)}
     is_aten = isinstance(node.target, OpOverload) or node.target is operator.getitem
     return devices.pop() if is_aten and [device.type for device in devices] == ["gradcl"] else None
@@ -134,7 +147,11 @@ class Builder:
     def trace(self, node: Node) -> bool:
         device = device_of(node)
         is_arithmetic = self.tracer and isinstance(node.meta.get("val"), torch.SymInt)
-        if not (device or is_arithmetic) or any(map(self.has_host_tensor, node.all_input_nodes)):
+        if (
+            not (device or is_arithmetic)
+            or depends_on_data(node)
+            or any(map(self.has_host_tensor, node.all_input_nodes))
+        ):
             return False
         if device and self.tracer and self.tracer.segment.graph.device != device:
             self.end_segment()

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ...._run import option_texts
 from ...._signatures import signature_of
+from ..doubles import has_float64
 from ..launching import destination, type_name
 from ..registry import LOWERINGS, call, has_kernel, is_composite
 from .graphs import Graph
@@ -128,6 +129,8 @@ class Tracer:
         if "seed" in options:
             raise NotImplementedError("a graph gives all its operators the same seed")
         signature, graph = signature_of(op), self.segment.graph
+        if any(x.dtype == torch.float64 for x in (inputs | outputs).values()) and not has_float64(graph.device):
+            raise NotImplementedError("the device has no float64")
         keys, stated = option_texts(signature, options), {signature.tensors[name].shape_key for name in inputs}
         for name, y in outputs.items():
             if storage_of(y) in self.twins or not is_whole(y):

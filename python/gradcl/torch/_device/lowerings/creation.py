@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..expressions import compute, compute_into, fitted, is_number, promoted, run_on_any_rank, widened
+from ..expressions import broadcast_sizes, compute, compute_into, fitted, is_number, promoted, run_on_any_rank, widened
 from ..faults import raise_later
 from ..launching import TYPE_NAMES, is_same_view, require, run, type_name
 from ..registry import lowers, prepare_out
@@ -54,22 +54,16 @@ def copy(source: Tensor, target: Tensor, _: bool) -> Tensor:
     return target
 
 
+def without_repeats(x: Tensor) -> Tensor:
+    sizes = [size if stride else min(size, 1) for size, stride in zip(x.shape, x.stride(), strict=True)]
+    return x.as_strided(sizes, x.stride())
+
+
 @lowers("fill_")
 def fill(self: Tensor, value: Any) -> Tensor:
+    target = without_repeats(self)
     if not is_number(value):
-        require(
-            not value.dim(),
-            f"fill_ only supports 0-dimension value tensor but got tensor with {value.dim()} dimensions.",
-        )
-    target = (
-        self.as_strided(
-            [size if stride else min(size, 1) for size, stride in zip(self.shape, self.stride(), strict=True)],
-            self.stride(),
-        )
-        if 0 in self.stride()
-        else self
-    )
-    if not is_number(value):
+        require(not value.dim(), "fill_ only supports a 0-dimensional value tensor")
         target.copy_(value)
     elif self.is_complex():
         torch.view_as_real(target)[..., 0].fill_(complex(value).real)
@@ -94,11 +88,8 @@ lowers("_efficientzerotensor")(lambda sizes, dtype, _, device, __: torch.zeros(s
 def masked_fill(self: Tensor, mask: Tensor, value: Any, out: Tensor | None = None) -> Tensor:
     require(mask.dtype == torch.bool, f"masked_fill only supports boolean masks, but got dtype {mask.dtype}")
     require(is_number(value) or not value.dim(), "masked_fill only supports a 0-dimensional value tensor")
-    out = (
-        torch.empty_like(torch.broadcast_tensors(self, mask)[0], memory_format=torch.contiguous_format)
-        if out is None
-        else out
-    )
+    if out is None:
+        out = self.new_empty(broadcast_sizes([self, mask]))
     return compute_into([out], "where(mask, value, self)", self.dtype, ["mask"], self=self, mask=mask, value=value)
 
 
@@ -127,9 +118,6 @@ def steps_between(start: Any, end: Any, step: Any) -> float:
 
 @lowers("arange.start_out")
 def arange_into(start: Any, end: Any, step: Any, out: Tensor) -> Tensor:
-    if out.dtype == torch.int64 and all(isinstance(number, int) for number in (start, end, step)) and step:
-        steps_between(start, end, step)
-        return fill_range(out, len(range(start, end, step)), start, step)
     return fill_range(out, math.ceil(steps_between(start, end, step)), start, step)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..doubles import has_float64
 from ..expressions import compute
 from ..launching import axis_of, run, with_axis
 from ..registry import lowers
@@ -47,8 +48,9 @@ def scan(function: str, x: Tensor, dim: int, dtype: torch.dtype | None) -> Tenso
 @lowers("_logcumsumexp")
 def log_scan(x: Tensor, dim: int) -> Tensor:
     """Its gradient takes differences of the results, so each is rounded once where the device can do that."""
-    has_doubles = x.is_meta or torch.gradcl.get_device_properties(x.device).has_float64
-    return scan_with(torch.logaddexp, x.double() if has_doubles else x.float(), dim).to(x.dtype)
+    if x.is_meta:
+        raise NotImplementedError("its type depends on the device")
+    return scan_with(torch.logaddexp, x.double() if has_float64(x.device) else x.float(), dim).to(x.dtype)
 
 
 def running_extreme(comparison: str, x: Tensor, values: Tensor, indices: Tensor, dim: int) -> None:
