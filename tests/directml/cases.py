@@ -12,7 +12,7 @@ from gradcl import _library as c
 INPUT, OUTPUT = 37, 38
 UNWRITTEN = 0xA5
 ARRAYS = {"U": ctypes.c_uint32, "I": ctypes.c_int32, "F": ctypes.c_float}
-_create = c._function("dml_create", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_create = c.function("dml_create", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
 def create(value, desc):
