@@ -88,6 +88,10 @@ class Elementwise(Case):
         for have, want in ((narrowed, x.float()), (negated, -x.float().double()), (copied, x)):
             torch.testing.assert_close(have, want, rtol=0, atol=0, equal_nan=True)
 
+    def test_edges_of_functions(self):
+        x = torch.tensor([0, -1e-45, 3e-39, 0.3, 0.5, 0.7, -8, torch.inf])
+        compare(lambda x: (x.frexp(), x.logit(0.6), x.nextafter(-x).view(torch.int32)), x)
+
     def test_large_integers_and_many_axes(self):
         compare(lambda x: (x + (2**62 + 1), x.clone().fill_(2**62 + 1), x == 2**53 + 1), torch.tensor([1, 2**53]))
         compare(lambda x: (x * x.transpose(0, 9)).sum(3), torch.rand([2, 1] * 4 + [1, 2]))

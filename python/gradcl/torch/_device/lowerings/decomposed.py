@@ -92,6 +92,9 @@ def next_after(x: Tensor, goal: Tensor) -> Tensor:
 def split_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
     limits, bits = torch.finfo(x.dtype), bits_of(x)
     shift, half = -round(math.log2(limits.eps)), -round(math.log2(limits.tiny))  # 0.5 has this biased exponent
-    exponent = ((bits & torch.iinfo(bits.dtype).max) >> shift) - half
-    exponent = exponent.where(x.isfinite() & (x != 0), 0)
-    return (bits - (exponent << shift)).view(x.dtype), exponent.int()
+    most = torch.iinfo(bits.dtype).max
+    is_denormal = (bits & most) >> shift == 0  # a device may flush those, so their digits are read as a whole number
+    bits = torch.where(is_denormal, bits_of((bits & most).to(x.dtype)) | (bits & ~most), bits)
+    is_number = x.isfinite() & (bits & most != 0)
+    exponent = (((bits & most) >> shift) - half) * is_number
+    return (bits - (exponent << shift)).view(x.dtype), (exponent - (is_denormal & is_number) * (half + shift)).int()

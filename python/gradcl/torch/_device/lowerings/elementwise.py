@@ -73,6 +73,11 @@ def elu_backward(is_result: bool, **_: Any) -> str:
     return f"grad_output * where(greater(self_or_result, 0), scale, input_scale * ({below}))"
 
 
+def logit(eps: float | None, **_: Any) -> str:
+    chance = "self" if eps is None else "where(less(self, eps), eps, minimum(self, 1 - eps))"
+    return f"p = {chance}; log(p / (1 - p))"
+
+
 def logit_backward(eps: float | None, **_: Any) -> str:
     low, outside = (0, "nan") if eps is None else ("eps", 0)
     return (
@@ -173,7 +178,7 @@ REAL: dict[str, Formula] = {
     "deg2rad": f"self * {DEGREE}",
     "rad2deg": f"self * {1 / DEGREE}",
     "sinc": f"t = self * {math.pi}; where(equal(self, 0), 1, sin(t) / t)",
-    "logit": lambda eps, **_: f"p = {'self' if eps is None else 'clip(self, eps, 1 - eps)'}; log(p / (1 - p))",
+    "logit": logit,
     "xlogy": "where(is_nan(other), other, where(equal(self, 0), 0, self * log(other)))",
     "special_xlog1py": "where(is_nan(other), other, where(equal(self, 0), 0, self * log1p(other)))",
     "special_entr": "where(less(self, 0), -inf, where(equal(self, 0), 0, -self * log(self)))",
