@@ -39,7 +39,8 @@ suites = {
   'solvers/large': [], 'index/index': [], 'window/long_axes': [], 'elementwise/elementwise': [],
   'elementwise/scalars': [], 'matmul/matmul': [], 'rows/rows': [], 'attention/attention': [], 'runtime/api': [],
   'runtime/directml': [], 'runtime/lines': [], 'runtime/tuning': [], 'model/derivatives': networks_dep,
-  'model/layers': networks_dep, 'model/sequences': networks_dep, 'project/released': [source_folder, networks_dep],
+  'model/layers': networks_dep, 'model/model_files': networks_dep,
+  'model/sequences': networks_dep, 'project/released': [source_folder, networks_dep],
 }
 if host_machine.system() == 'linux'
   suites += {'runtime/faults': faults_dep, 'runtime/bundles': faults_dep, 'runtime/threads': mock_dep,
