@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import pickle
-import re
 import statistics
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
+from resident import resident_mib
 
 ROUNDS, SECONDS, SENTENCES = 3, 1.5, 1000
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -60,10 +60,6 @@ MODELS = {
     "minilm-512": Model(MINILM, lambda: text(512)),
     "distilgpt2-128": Model(("distilgpt2.onnx",), lambda: text(128, has_types=False)),
 }
-
-
-def resident_mib(key: str) -> float:
-    return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def open_session(path: str, provider: str) -> Any:

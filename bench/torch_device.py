@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import ctypes
 import json
-import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
+from resident import resident_mib
 from torch_networks import JOBS, Distilgpt2, UNet, descend
 
 STEPS, WARM_STEPS, ROUNDS = 20, 8, 2
@@ -26,10 +25,6 @@ STEPS, WARM_STEPS, ROUNDS = 20, 8, 2
 TOLERANCE = 1e-2
 PEER = "cuda" if torch.cuda.is_available() else "cpu"
 MODES = ("eager", PEER, "compiled")
-
-
-def resident_mib(key: str) -> float:
-    return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def open_device() -> str:

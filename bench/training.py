@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from typing import Any
 import pytorch
 import torch
 from networks import NETWORKS, Network, modules_of, run_modules
+from resident import resident_mib
 from safetensors.torch import load_file, save_file
 
 STEPS, ROUNDS, LEARNING_RATE = 10, 5, 2e-4
@@ -100,10 +100,6 @@ class InGradcl:
     def gradient(self, name: str, shape: torch.Size) -> torch.Tensor:
         layer, role = name.split(".")
         return self.move("read", layer, role, torch.empty(shape))
-
-
-def resident_mib(key: str) -> float:
-    return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def pytorch_device(build: Path) -> str:

@@ -28,13 +28,18 @@ def innermost_first(rank: int, channels_last: bool) -> Sequence[int]:
     return (1, *range(rank - 1, 1, -1), 0) if channels_last and rank > 2 else range(rank - 1, -1, -1)
 
 
-@lru_cache(maxsize=1024)
-def dense_strides(shape: Shape, channels_last: bool) -> Shape:
+def strides_in_order(shape: Sequence[int], order: Sequence[int]) -> Shape:
+    """`order` has the axes from the innermost."""
     strides, step = [0] * len(shape), 1
-    for axis in innermost_first(len(shape), channels_last):
+    for axis in order:
         strides[axis] = step
         step *= max(shape[axis], 1)
     return tuple(strides)
+
+
+@lru_cache(maxsize=1024)
+def dense_strides(shape: Shape, channels_last: bool) -> Shape:
+    return strides_in_order(shape, innermost_first(len(shape), channels_last))
 
 
 def suggests_last(x: Tensor) -> bool:

@@ -13,6 +13,7 @@ from torch import Tensor
 from ... import _library as c
 from ..._run import option_texts
 from ..._signatures import SCALARS, signature_of
+from .._layouts import strides_in_order
 from .doubles import has_float64, run_in_float32
 
 glue = torch.ops.gradcl
@@ -146,11 +147,7 @@ def seed_for(tensor: Tensor, generator: torch.Generator | None = None) -> float:
 def empty_in_order(
     like: Tensor, sizes: Sequence[int], order: Sequence[int], dtype: torch.dtype | None = None
 ) -> Tensor:
-    """`order` has the axes from the innermost."""
-    strides, step = [0] * len(sizes), 1
-    for axis in order:
-        strides[axis], step = step, step * max(sizes[axis], 1)
-    return like.new_empty_strided(sizes, strides, dtype=dtype)
+    return like.new_empty_strided(sizes, strides_in_order(sizes, order), dtype=dtype)
 
 
 def axis_of(x: Tensor, dim: int) -> int:

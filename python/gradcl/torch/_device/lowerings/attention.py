@@ -12,18 +12,8 @@ from ..launching import empty_in_order, glue, run
 from ..registry import lowers
 
 
-def attention_keys(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor | None,
-    dropout: float,
-    is_causal: bool,
-    scale: float | None,
-    seed: Tensor,
-) -> dict[str, Any]:
-    keys = {"query": query, "key": key, "value": value, "mask": mask, "causal": is_causal, "scale": scale}
-    return keys | {"dropout": dropout, "seed": int(seed)} if dropout else keys
+def dropout_keys(dropout: float, seed: Tensor) -> dict[str, Any]:
+    return {"dropout": dropout, "seed": int(seed)} if dropout else {}
 
 
 def empty_like_heads(like: Tensor, depth: int) -> Tensor:
@@ -51,11 +41,8 @@ def attention(
         else query.new_empty((), dtype=torch.int64)
     )
     y, log_sum = empty_like_heads(query, value.shape[3]), query.new_empty(query.shape[:3], dtype=torch.float32)
-    run(
-        "attention",
-        {"y": y, "log_sum": log_sum},
-        **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed),
-    )
+    keys = {"causal": is_causal, "scale": scale, **dropout_keys(dropout, seed)}
+    run("attention", {"y": y, "log_sum": log_sum}, query=query, key=key, value=value, mask=mask, **keys)
     return y, log_sum, None, None, query.shape[2], key.shape[2], seed, query.new_empty((), dtype=torch.int64), None
 
 
@@ -76,14 +63,8 @@ def attention_backward(
         name: empty_like_heads(like, like.shape[3])
         for name, like in (("dquery", query), ("dkey", key), ("dvalue", value))
     }
-    run(
-        "attention_grad",
-        outputs,
-        dy=dy,
-        y=y,
-        log_sum=log_sum,
-        **attention_keys(query, key, value, mask, dropout, is_causal, scale, seed),
-    )
+    keys = {"causal": is_causal, "scale": scale, **dropout_keys(dropout, seed)}
+    run("attention_grad", outputs, dy=dy, query=query, key=key, value=value, mask=mask, y=y, log_sum=log_sum, **keys)
     return *outputs.values(), None
 
 

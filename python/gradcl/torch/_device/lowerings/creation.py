@@ -13,7 +13,9 @@ from ..faults import raise_later
 from ..launching import TYPE_NAMES, is_same_view, require, run, type_name
 from ..registry import lowers, prepare_out
 
-WHOLE_TYPES = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+def bits_of(x: Tensor) -> Tensor:
+    return x.view({1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[x.element_size()])
 
 
 def unflagged(x: Tensor) -> Tensor:
@@ -46,7 +48,7 @@ def copy(source: Tensor, target: Tensor, _: bool) -> Tensor:
     elif source.is_neg() != target.is_neg():
         compute_into([unflagged(target)], "negate(x)", source.dtype, x=unflagged(source))
     elif source.dtype == target.dtype and source.dtype not in TYPE_NAMES:
-        target.view(WHOLE_TYPES[target.element_size()]).copy_(source.view(WHOLE_TYPES[source.element_size()]))
+        bits_of(target).copy_(bits_of(source))
     elif source.is_floating_point() and target.dtype in (torch.uint8, torch.int8, torch.int16):
         compute_into([target], f"{type_name(target.dtype)}(i32(x))", source.dtype, x=source)  # PyTorch wraps round
     elif not is_same_view(source, target):

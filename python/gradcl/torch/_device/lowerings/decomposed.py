@@ -15,6 +15,7 @@ from ..expressions import compute
 from ..launching import require
 from ..registry import LOWERINGS, Lowering, has_out, lowers, overloads
 from . import norms  # noqa: F401
+from .creation import bits_of
 
 DECOMPOSED = (
     "_addmm_activation.default",
@@ -70,10 +71,6 @@ def make_complex(real: Tensor, imaginary: Tensor) -> Tensor:
 def cross(a: Tensor, b: Tensor, dim: int) -> Tensor:
     require(a.dim() == b.dim() and a.size(dim) == b.size(dim) == 3, f"cross needs vectors of 3 along dimension {dim}")
     return compute("a * b - c * d", a=a.roll(-1, dim), b=b.roll(1, dim), c=a.roll(1, dim), d=b.roll(-1, dim))
-
-
-def bits_of(x: Tensor) -> Tensor:
-    return x.view({2: torch.int16, 4: torch.int32, 8: torch.int64}[x.element_size()])
 
 
 @lowers("nextafter")

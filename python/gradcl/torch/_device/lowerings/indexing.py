@@ -16,11 +16,7 @@ from .creation import counted
 
 def pick(x: Tensor, axis: int, indices: Tensor) -> Tensor:
     """As NumPy's `take`, with no check of the indices."""
-    y = (
-        x.new_empty(*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-        if indices.dim() or x.dim() > 1
-        else x.new_empty(())
-    )
+    y = x.new_empty((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
     return run("gather", {"y": y}, x=x, indices=indices, axis=axis)
 
 
@@ -98,14 +94,10 @@ def look_up(op: str, x: Tensor, given: Sequence[Tensor | None]) -> Lookup:
     sizes = [x.shape[axis] for axis in others]
     sizes[first:first] = columns[0].shape
     indices = torch.stack(columns, -1) if len(columns) > 1 else columns[0].unsqueeze(-1)
+    # The `nd` form has indices for each place along the axes before the indexed ones.
     return Lookup(
-        [*others[:first], *axes, *others[first:]], first, with_leading_axes(indices, x, others[:first]), sizes
+        [*others[:first], *axes, *others[first:]], first, indices.expand(*sizes[:first], *indices.shape), sizes
     )
-
-
-def with_leading_axes(indices: Tensor, x: Tensor, axes: list[int]) -> Tensor:
-    """The `nd` form has indices for each place along the axes before the indexed ones."""
-    return indices.expand(*(x.shape[axis] for axis in axes), *indices.shape)
 
 
 @lowers("index.Tensor", "_unsafe_index")
